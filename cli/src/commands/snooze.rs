@@ -12,9 +12,9 @@ use driftless_dns::{
 use driftless_engine::Policy;
 use driftless_ledger::Snooze;
 use driftless_policy::{Limits, parse_duration};
-use driftless_reconcile::{Retry, SNOOZE_TAG, Scope};
+use driftless_reconcile::{Retry, SNOOZE_TAG, Scope, friendly};
 use driftless_report::{Exit, Snoozing};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
     page::show,
@@ -331,8 +331,4 @@ impl Place {
     fn unknown(&self, name: &Name) -> String {
         format!("there is no `{}` in {}; check the name, and --scope", name.spelling(), self.scope)
     }
-}
-
-fn friendly(duration: Duration) -> String {
-    format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX))
 }

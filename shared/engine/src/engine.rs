@@ -12,7 +12,7 @@ use futures::{StreamExt, stream};
 use crate::Policy;
 
 /// AWS throttles per account and region, so a few jobs at once rarely compete.
-const CONCURRENT_JOBS: usize = 4;
+pub const CONCURRENT_JOBS: usize = 4;
 
 /// One kind in one scope.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

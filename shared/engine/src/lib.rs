@@ -4,6 +4,6 @@ mod engine;
 mod policy;
 mod undo;
 
-pub use engine::{Engine, Job, Session};
+pub use engine::{CONCURRENT_JOBS, Engine, Job, Session};
 pub use policy::Policy;
 pub use undo::{Undo, UndoError};

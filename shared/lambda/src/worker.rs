@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
-use driftless_engine::{Job, Session};
+use driftless_engine::{CONCURRENT_JOBS, Job, Session};
 use driftless_reconcile::{Outcome, Retry, Status};
 use futures::{StreamExt, stream};
 use tokio::time::Instant;
@@ -21,8 +21,6 @@ use crate::{
     redelivery::hasten,
 };
 
-/// AWS throttles per account and region, so a few jobs at once rarely compete.
-const CONCURRENT_JOBS: usize = 4;
 /// Of the margin after the working deadline, for all the work items that an invocation sends.
 const TIME_TO_SEND: Duration = Duration::from_secs(1);
 

@@ -11,9 +11,9 @@ use async_trait::async_trait;
 use driftless_policy::Limits;
 use driftless_reconcile::{
     CloudError, CloudResult, Deed, Guard, Kind, Nature, Proposal, Refusal, SNOOZE_TAG, Scope,
-    Targets, count,
+    Targets, count, friendly,
 };
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::{Controls, Ledger, Repair, counters::Counters, lease::Lease};
@@ -313,9 +313,4 @@ impl Guard for JobGuard<'_> {
         }
         stored.ok()
     }
-}
-
-/// `1h 30m`.
-fn friendly(duration: Duration) -> String {
-    format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX))
 }

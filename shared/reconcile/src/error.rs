@@ -46,6 +46,12 @@ impl CloudError {
         Self { fault, operation: operation.into(), detail: detail.to_string() }
     }
 
+    /// Fails with one of `errors`, if there are any. One that can pass wins, since it earns
+    /// another try.
+    pub fn first_of(errors: impl IntoIterator<Item = Self>) -> CloudResult<()> {
+        errors.into_iter().min_by_key(|error| !error.fault.is_temporary()).map_or(Ok(()), Err)
+    }
+
     pub fn out_of_time() -> Self {
         Self::new(Fault::OutOfTime, "stopped", "the invocation's deadline is near")
     }

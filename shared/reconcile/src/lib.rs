@@ -24,12 +24,12 @@ pub use field::{Agreement, Field, Mode, Source, agree};
 pub use finding::{Action, Change, Finding, Kind, State, Status};
 pub use guard::{Deed, Guard, Nature, Proposal, Refusal, SNOOZE_TAG, removals};
 pub use outcome::{FollowUp, Outcome};
-pub use plan::{Item, Plan, Verdict};
-pub use retry::Retry;
+pub use plan::{IN_REPORT_MODE, Item, Plan, Verdict};
+pub use retry::{Retry, SECOND_LOOK_AFTER};
 pub use run::{Approval, Clock, Intent, Run};
 pub use scope::{AccountId, Region, Scope};
 pub use targets::{Cause, Hint, Targets};
-pub use text::{clipped, count, printable};
+pub use text::{clipped, count, friendly, printable};
 
 /// A resource's tags, by key.
 pub type Tags = std::collections::BTreeMap<String, String>;

@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::{Change, Finding, Kind, Mode, Scope, Source, Status};
 
+/// The reason that drift is only reported.
+pub const IN_REPORT_MODE: &str = "the entry is in report mode";
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict<Edit> {
     /// This edit would put it right. The entry's mode decides whether it is written.
@@ -60,7 +63,7 @@ impl<Edit> Item<Edit> {
     pub fn finding(&self, kind: Kind, scope: &Scope, resource: &str) -> Finding {
         let (status, reason) = match (&self.verdict, self.source.mode) {
             (Verdict::Leave(status, reason), _) => (*status, Some(reason.clone())),
-            (_, Mode::Report) => (Status::Drifted, Some("the entry is in report mode".into())),
+            (_, Mode::Report) => (Status::Drifted, Some(IN_REPORT_MODE.into())),
             (Verdict::Wait(reason), Mode::Enforce) => (Status::Pending, Some(reason.clone())),
             (Verdict::Repair(_), Mode::Enforce) => (Status::Drifted, None),
         };

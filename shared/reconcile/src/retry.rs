@@ -9,6 +9,9 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::{CloudError, CloudResult, Fault};
 
+/// One read that misses a resource does not prove it deleted.
+pub const SECOND_LOOK_AFTER: Duration = Duration::from_secs(1);
+
 const FIRST_DELAY: Duration = Duration::from_millis(200);
 const LONGEST_DELAY: Duration = Duration::from_secs(4);
 /// Together 18 to 36 seconds.

@@ -1,5 +1,14 @@
 //! Helpers for text that people read.
 
+use std::time::Duration;
+
+use jiff::SignedDuration;
+
+/// `1h 30m`.
+pub fn friendly(duration: Duration) -> String {
+    format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX))
+}
+
 /// `1 rule`, `2 rules`.
 pub fn count(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };

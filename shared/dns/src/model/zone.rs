@@ -106,8 +106,8 @@ pub enum Unresolved {
 pub struct Catalog {
     pub zones: Vec<Zone>,
     pub attachments: BTreeMap<VpcId, BTreeSet<ZoneId>>,
-    /// Other accounts whose zones could not be listed.
-    pub unread: BTreeMap<AccountId, CloudError>,
+    /// Accounts whose zones could not be listed. `None` is the scope's own.
+    pub unread: BTreeMap<Option<AccountId>, CloudError>,
 }
 
 impl Catalog {
@@ -117,7 +117,7 @@ impl Catalog {
             Ok(zones) => self
                 .zones
                 .extend(zones.into_iter().update(|zone| zone.id.account = Some(account.clone()))),
-            Err(error) => drop(self.unread.insert(account.clone(), error)),
+            Err(error) => drop(self.unread.insert(Some(account.clone()), error)),
         }
     }
 
@@ -129,7 +129,7 @@ impl Catalog {
     pub fn candidates(&self, wanted: &ZoneRef) -> Result<Vec<&Zone>, String> {
         let place =
             wanted.account.as_ref().map(|id| format!(" in account {id}")).unwrap_or_default();
-        if let Some(error) = wanted.account.as_ref().and_then(|account| self.unread.get(account)) {
+        if let Some(error) = self.unread.get(&wanted.account) {
             return Err(format!("cannot look for `{wanted}`{place}: {error}"));
         }
         let found = self.zones.iter().filter(|zone| wanted.names(zone)).collect_vec();

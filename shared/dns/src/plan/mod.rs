@@ -138,6 +138,7 @@ fn check_zones(inputs: Inputs<'_>, draft: &mut Draft) {
 /// An ended instance has no entry to speak for it, yet its records may be in such an account.
 fn report_unread_accounts(inputs: Inputs<'_>, draft: &mut Draft) {
     for (account, error) in &inputs.survey.catalog.unread {
+        let account = account.as_ref().unwrap_or(&inputs.scope.account);
         let finding = Finding::new(Kind::Dns, inputs.scope, account.as_str(), Status::Failed);
         draft.outcome.findings.push(finding.because(format!("cannot list its zones: {error}")));
         draft.outcome.note_unread(error);

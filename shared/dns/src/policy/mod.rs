@@ -11,7 +11,6 @@ use driftless_policy::{Entry, Fields, Within};
 use driftless_reconcile::{AccountId, Field, Source};
 pub use fixed::FixedEntry;
 pub use hosts::{HostEntry, OnStop};
-use itertools::Itertools;
 pub use template::Template;
 
 use crate::model::ZoneRef;
@@ -42,19 +41,17 @@ impl Entries {
         })
     }
 
-    /// The entries as one account sees them: which apply, and whose zones are elsewhere.
-    #[must_use]
-    pub fn seen_from(&self, account: &AccountId) -> Self {
+    /// Turns the entries into what one account sees: which apply, and whose zones are elsewhere.
+    pub fn localise(&mut self, account: &AccountId) {
         let localise = |zone: &mut ZoneRef| drop(zone.account.take_if(|named| named == account));
-        let host = |entry: &mut Entry<HostEntry>| {
-            localise(&mut entry.body.zone);
-            entry.body.applies =
-                entry.body.accounts.managed().is_none_or(|all| all.contains(account));
-        };
-        let fixed = |entry: &mut Entry<FixedEntry>| localise(&mut entry.body.zone);
-        Self {
-            hosts: self.hosts.clone().map(|all| all.into_iter().update(host).collect()),
-            fixed: self.fixed.clone().map(|all| all.into_iter().update(fixed).collect()),
+        if let Field::Exactly(hosts) = &mut self.hosts {
+            for Entry { body, .. } in hosts {
+                localise(&mut body.zone);
+                body.applies = body.accounts.managed().is_none_or(|all| all.contains(account));
+            }
+        }
+        if let Field::Exactly(fixed) = &mut self.fixed {
+            fixed.iter_mut().for_each(|entry| localise(&mut entry.body.zone));
         }
     }
 

@@ -10,7 +10,9 @@ use std::{cell::RefCell, collections::BTreeSet, rc::Rc};
 
 use async_trait::async_trait;
 use driftless_policy::{Owner, Settings};
-use driftless_reconcile::{CloudResult, Hint, Kind, Outcome, Reconciler, Run, Status, Targets};
+use driftless_reconcile::{
+    CloudResult, Field, Hint, Kind, Outcome, Reconciler, Run, Status, Targets,
+};
 pub(crate) use pace::Pace;
 use reader::{Catalogs, Reader};
 pub(crate) use route53::Route53;
@@ -73,17 +75,31 @@ impl Dns {
         }
     }
 
+    /// One survey, carried through. An error ended it early, after what is in the outcome.
+    async fn pass(
+        &self,
+        run: &Run<'_>,
+        rules: &Rules,
+        survey: Survey,
+        outcome: &mut Outcome,
+    ) -> CloudResult<()> {
+        let route53 = Route53 { port: self.port.as_ref(), run, pace: &self.pace };
+        let mut writer = Writer::new(route53);
+        let last = self.rounds(route53, rules, survey, &mut writer).await;
+        outcome.absorb(writer.into_outcome().await);
+        last.map(|last| outcome.absorb(last))
+    }
+
     /// Returns the last plan's outcome. What was written is in `writer`.
     async fn rounds(
         &self,
         route53: Route53<'_>,
+        rules: &Rules,
         mut survey: Survey,
         writer: &mut Writer<'_>,
     ) -> CloudResult<Outcome> {
         let run = route53.run;
         let registry = Registry::new(&self.owner, run.scope);
-        let entries = self.rules.entries.seen_from(&run.scope.account);
-        let rules = &Rules { entries, ..self.rules.clone() };
         let reader = Reader { route53, rules, registry: &registry, catalogs: &self.catalogs };
         let mut delays = run.retry.delays().take(ROUNDS - 1);
         loop {
@@ -145,12 +161,21 @@ impl Reconciler for Dns {
         if !survey.is_sweep && survey.subjects.is_empty() {
             return Outcome::default();
         }
-        let route53 = Route53 { port: self.port.as_ref(), run, pace: &self.pace };
-        let mut writer = Writer::new(route53);
-        let last = self.rounds(route53, survey, &mut writer).await;
-        let mut outcome = writer.into_outcome().await;
-        outcome
-            .absorb(last.unwrap_or_else(|error| Outcome::unreadable(Kind::Dns, run.scope, error)));
+        let mut rules = self.rules.clone();
+        rules.entries.localise(&run.scope.account);
+        let has_both = survey.includes_fixed && rules.entries.hosts.is_managed();
+        let mut outcome = Outcome::default();
+        if let Err(error) = self.pass(run, &rules, survey, &mut outcome).await {
+            outcome.absorb(Outcome::unreadable(Kind::Dns, run.scope, error));
+            // Fixed records only borrow this scope, so they do not wait for its instances.
+            if has_both {
+                rules.entries.hosts = Field::Unmanaged;
+                let survey = Survey { is_sweep: true, includes_fixed: true, ..Survey::default() };
+                if let Err(error) = self.pass(run, &rules, survey, &mut outcome).await {
+                    outcome.note_unread(&error);
+                }
+            }
+        }
         if outcome.findings.iter().any(|finding| finding.status == Status::Failed) {
             self.catalogs.borrow_mut().remove(run.scope);
         }

@@ -62,8 +62,18 @@ impl Reader<'_> {
     }
 
     async fn read_catalog(&self) -> CloudResult<Catalog> {
-        let mut catalog = Catalog { zones: self.route53.zones(None).await?, ..Catalog::default() };
-        for account in self.rules.entries.zone_accounts(self.route53.run.is_first_scope) {
+        let entries = &self.rules.entries;
+        let others = entries.zone_accounts(self.route53.run.is_first_scope);
+        let mut catalog = Catalog::default();
+        match self.route53.zones(None).await {
+            Ok(zones) => catalog.zones = zones,
+            // Fixed records in another account's zones need nothing from this one.
+            Err(error) if !entries.hosts.is_managed() && !others.is_empty() => {
+                catalog.unread.insert(None, error);
+            }
+            Err(error) => return Err(error),
+        }
+        for account in others {
             catalog.add(account, self.route53.zones(Some(account)).await);
         }
         let scope = self.route53.run.scope.clone();

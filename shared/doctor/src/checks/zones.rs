@@ -24,7 +24,8 @@ impl Doctor<'_> {
             }
         };
         let is_first_scope = self.policy.scopes(home).first() == Some(scope);
-        let entries = self.policy.dns.seen_from(&scope.account);
+        let mut entries = self.policy.dns.clone();
+        entries.localise(&scope.account);
         for account in entries.zone_accounts(is_first_scope) {
             let there = Scope { account: account.clone(), region: scope.region.clone() };
             catalog.add(account, self.retry.call(|| self.port.hosted_zones(&there)).await);

@@ -1,11 +1,11 @@
 //! Joins the planner to the port: what is read, and in what order ACLs are settled.
 
-use std::{rc::Rc, time::Duration};
+use std::rc::Rc;
 
 use async_trait::async_trait;
 use driftless_policy::{Entry, Limits, Presence, is_ec2_id};
 use driftless_reconcile::{
-    CloudError, CloudResult, Fault, Kind, Plan, Repairer, Run, Tags, Targets,
+    CloudError, CloudResult, Fault, Kind, Plan, Repairer, Run, SECOND_LOOK_AFTER, Tags, Targets,
 };
 use itertools::Itertools;
 
@@ -17,9 +17,6 @@ use super::{
     vpc::{Governed, Vpc},
     write::Writer,
 };
-
-/// One read that misses an ACL does not prove it deleted.
-pub(super) const SECOND_LOOK_AFTER: Duration = Duration::from_secs(1);
 
 pub struct NetworkAcls {
     pub(super) port: Rc<dyn AclPort>,

@@ -1,6 +1,6 @@
 //! Carries out the edits of one ACL: creation, rules, subnets, tags, deletion.
 
-use driftless_reconcile::{CloudError, CloudResult, Fault, Run, Tags};
+use driftless_reconcile::{CloudError, CloudResult, Fault, Run, SECOND_LOOK_AFTER, Tags};
 use itertools::Itertools;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -10,7 +10,7 @@ use super::{
     order::Step,
     plan::Edit,
     raw::{RawEntry, live_rules},
-    repairer::{Life, NetworkAcls, SECOND_LOOK_AFTER, Slot},
+    repairer::{Life, NetworkAcls, Slot},
     rule::Direction,
     subnets::{Destination, Move},
     vpc::{Governed, is_enforced},
@@ -61,8 +61,7 @@ impl Writer<'_> {
         if errors.is_empty() && edits.contains(&&Edit::Delete) {
             return self.delete().await;
         }
-        // An error that can pass comes first, since it earns another try.
-        errors.into_iter().min_by_key(|error| !error.fault.is_temporary()).map_or(Ok(()), Err)
+        CloudError::first_of(errors)
     }
 
     async fn create(&mut self, mut tags: Tags) -> CloudResult<()> {

@@ -1,9 +1,9 @@
 //! Reads groups, and what planning needs to know about them, in few calls.
 
-use std::{rc::Rc, slice, time::Duration};
+use std::{rc::Rc, slice};
 
 use driftless_policy::{Entry, Presence, is_ec2_id};
-use driftless_reconcile::{CloudError, CloudResult, Fault, Run, Targets};
+use driftless_reconcile::{CloudError, CloudResult, Fault, Run, SECOND_LOOK_AFTER, Targets};
 use itertools::Itertools;
 
 use super::{
@@ -14,9 +14,6 @@ use super::{
     slot::{History, Slot},
 };
 use crate::direction::Direction;
-
-/// One read that misses a group does not prove it deleted.
-const SECOND_LOOK_AFTER: Duration = Duration::from_secs(1);
 
 pub struct Reader<'a> {
     pub port: &'a dyn GroupPort,

@@ -55,8 +55,7 @@ impl SecurityGroups {
                 errors.extend(run.retry.call_despite(passing(slot), tag).await.err());
             }
         }
-        // An error that can pass comes first, since it earns another try.
-        errors.into_iter().min_by_key(|error| !error.fault.is_temporary()).map_or(Ok(()), Err)
+        CloudError::first_of(errors)
     }
 
     /// Stops at the first failure: each step is safe only after the ones before it.

@@ -5,7 +5,7 @@ mod ownership;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use driftless_reconcile::{Finding, Kind, Mode, Status};
+use driftless_reconcile::{Finding, IN_REPORT_MODE, Kind, Mode, Status};
 use itertools::Itertools;
 use ownership::Arbiter;
 
@@ -46,7 +46,7 @@ pub fn plan<'a>(inputs: Inputs<'a>, zone: &'a Zone, holders: &mut Holders<'a>, d
 
     for mut party in parties {
         if let Some(unit) = party.take_unit(None) {
-            let reason = Some("the entry is in report mode");
+            let reason = Some(IN_REPORT_MODE);
             draft.outcome.findings.extend(unit.findings(inputs.scope, Status::Drifted, reason));
         }
         let wants = holders.get_mut(&party.id).into_iter().flat_map(|holder| &mut holder.wants);

@@ -94,6 +94,28 @@ async fn an_account_that_cannot_be_read_keeps_its_records_and_is_tried_again() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn fixed_records_do_not_wait_for_an_unreadable_first_scope() {
+    let fixed = format!(
+        "dns_records: [{{name: mail, zone: corp.example, zone_account: {CENTRAL}, record: mail, \
+         type: A, ttl: 60, values: [10.0.9.9]}}]\n"
+    );
+    // The first pass fails at one action. The second lists the scope's own zones again.
+    for (action, times) in [("DescribeInstances", 1), ("ListHostedZones", 2)] {
+        let cloud = with_central_zone();
+        cloud.converge(&central("")).await;
+        let policy = central("") + &fixed;
+        cloud.calls.fail(action, Fault::Denied, times);
+
+        let outcome = cloud.sweep(&policy).await;
+
+        assert!(outcome.unread.is_some());
+        assert!(statuses(&outcome).contains(&("123456789012/us-east-1", Failed)));
+        assert_eq!(cloud.route53.answers("ZC"), ["mail.corp.example A 10.0.9.9 (ttl 60)", WEB]);
+        cloud.assert_settled(&policy).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_repair_in_the_other_account_can_be_undone() {
     let (cloud, policy, home) = (with_central_zone(), central(""), home());
     cloud.share_ledger();
