@@ -64,7 +64,8 @@ checked_string!(
     "a region, such as `us-east-1`",
     |text| text.rsplit_once('-').is_some_and(|(place, number)| {
         let is_word = |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase());
-        place.contains('-') && place.split('-').all(is_word) && number.parse::<u8>().is_ok()
+        let is_number = !number.starts_with('+') && number.parse::<u8>().is_ok();
+        place.contains('-') && place.split('-').all(is_word) && is_number
     })
 );
 
@@ -103,5 +104,10 @@ mod tests {
         for bad in ["us-east-1a", "useast-1", "us-east", "", "us-east-1.evil.example"] {
             assert!(bad.parse::<Region>().is_err(), "{bad}");
         }
+    }
+
+    #[test]
+    fn a_regions_number_has_no_sign() {
+        assert!("us-east-+1".parse::<Region>().is_err());
     }
 }
