@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -235,6 +236,23 @@ class Account:
 
     def log_exports(self, database: str) -> list[str]:
         return self.database(database).get("EnabledCloudwatchLogsExports", [])
+
+    # The ledger
+
+    @contextmanager
+    def ledger_table(self, name: str) -> Iterator[str]:
+        """An empty table for the block, without a stack. Yields its name."""
+        dynamodb, keys = self.client("dynamodb"), {"pk": "HASH", "sk": "RANGE"}
+        dynamodb.create_table(
+            TableName=name,
+            BillingMode="PAY_PER_REQUEST",
+            AttributeDefinitions=[{"AttributeName": key, "AttributeType": "S"} for key in keys],
+            KeySchema=[{"AttributeName": key, "KeyType": kind} for key, kind in keys.items()],
+        )
+        try:
+            yield name
+        finally:
+            dynamodb.delete_table(TableName=name)
 
 
 def _tag_list(tags: Tags) -> list[Any]:
