@@ -5,6 +5,7 @@ export CARGO_TARGET_DIR ?= $(CACHE)/target
 
 ENVS := $(CACHE)/envs
 TOOLS := moto ministack sam tests
+PEERS := handler octodns custodian ansible
 UV_VERSION := 0.13.15
 UV := $(ENVS)/uv-$(UV_VERSION)/bin/uv
 BIN := $(ENVS)/tests/bin
@@ -12,8 +13,10 @@ BIN := $(ENVS)/tests/bin
 # Stamped by content, not by date, so that a fresh clone reuses what is installed.
 stamp = $(ENVS)/$(1)/installed-$(firstword $(shell cksum < tests/requirements/$(1).txt))
 STAMPS := $(foreach tool,$(TOOLS),$(call stamp,$(tool)))
+PEER_STAMPS := $(foreach peer,$(PEERS),$(call stamp,$(peer)))
 
-.PHONY: help build dist demo test e2e cdk lint workflows tools lock
+.PHONY: help build dist demo bench test e2e cdk lint workflows tools lock
+.PHONY: ci cargo-test clippy fuzz lint-text
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -29,10 +32,31 @@ dist: $(call stamp,lambda) ## Build a release into dist/; ARCH=arm64 for Gravito
 demo: build tools ## Deploy to local emulators and watch drift being repaired
 	@PYTHONPATH=tests exec $(BIN)/python -m demo
 
+bench: dist tools $(PEER_STAMPS) ## Measure the release beside its peers; ARGS='cold acls' picks jobs
+	@PYTHONPATH=tests exec $(BIN)/python -m bench --binaries dist/$(ARCH) $(ARGS)
+
+# Each target's output is held until it ends. If one fails the others finish, and the whole fails.
+SIDE_BY_SIDE := --jobs --keep-going --output-sync=target --no-print-directory
+# The end-to-end tests are the longest and have deadlines, so what runs beside them gives way.
+TESTS := e2e cargo-test cdk ARGS=--numprocesses=3
+
 test: build tools ## Run every test, the demo included
-	cargo test --workspace --locked
-	$(MAKE) cdk
-	$(BIN)/pytest
+	$(MAKE) $(SIDE_BY_SIDE) $(TESTS)
+
+# Clippy comes second because it would hold Cargo's lock, and every test waits for the build.
+ci: tools ## Run lint, workflows and test, side by side
+	$(MAKE) $(SIDE_BY_SIDE) build lint-text workflows
+	$(MAKE) $(SIDE_BY_SIDE) $(TESTS) clippy
+
+cargo-test:
+	nice cargo test --workspace --locked
+
+CASES := 20000
+fuzz: ## Run the parsers' properties on CASES inputs each; SEED=N replays a run
+	@seed=$(or $(SEED),$$(od -An -N4 -tu4 /dev/urandom | tr -d ' ')); \
+	echo "To replay: make fuzz SEED=$$seed CASES=$(CASES)"; \
+	PROPTEST_RNG_SEED=$$seed PROPTEST_CASES=$(CASES) \
+		cargo test --workspace --locked --quiet --no-fail-fast --lib -- fuzz::
 
 e2e: tools ## Run the end-to-end tests on the last build; ARGS='-k dns' picks some
 	$(BIN)/pytest $(ARGS)
@@ -45,15 +69,19 @@ CDK_ENV := env -u AWS_PROFILE -u AWS_SESSION_TOKEN -u DRIFTLESS_BINARIES \
 	DRIFTLESS_CLI="$(abspath $(CARGO_TARGET_DIR))/debug/driftless"
 
 cdk: $(CDK_STAMP) ## Lint, compile, test and synthesise the CDK construct, on the last build
-	cd deploy/cdk && npm run -s lint && npm run -s build && $(CDK_ENV) npm -s test
+	cd deploy/cdk && nice npm run -s lint && nice npm run -s build && $(CDK_ENV) nice npm -s test
 
 $(CDK_STAMP):
 	cd deploy/cdk && npm ci --ignore-scripts
 	@touch $@
 
-lint: tools ## Check format, lints, types and the template
+lint: lint-text clippy ## Check format, lints, types and the template
+
+clippy:
+	nice cargo clippy --workspace --all-targets --locked -- -D warnings
+
+lint-text: tools
 	cargo fmt --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -72,13 +100,13 @@ $(ACTIONLINT_ENV)/bin/actionlint:
 tools: $(STAMPS) ## Install the emulators, the SAM CLI and the test tools
 
 lock: | $(UV) ## Pin tests/requirements/*.in again; ARGS=--upgrade moves every pin
-	for tool in $(TOOLS) lambda; do \
+	for tool in $(TOOLS) $(PEERS) lambda; do \
 		$(UV) pip compile --quiet --universal --python-version 3.11 --no-annotate $(ARGS) \
 			--custom-compile-command 'make lock' \
 			tests/requirements/$$tool.in --output-file tests/requirements/$$tool.txt || exit; \
 	done
 
-$(STAMPS) $(call stamp,lambda): | $(UV)
+$(STAMPS) $(PEER_STAMPS) $(call stamp,lambda): | $(UV)
 	$(UV) venv --quiet --clear --python python3 $(@D)
 	$(UV) pip sync --quiet --compile-bytecode --python $(@D) tests/requirements/$(notdir $(@D)).txt
 	@touch $@

@@ -1,4 +1,4 @@
-"""One sandbox and one stack for the whole run, emptied for each test."""
+"""One sandbox for each pytest worker and one stack for the whole run, emptied for each test."""
 
 from contextlib import ExitStack
 
@@ -10,6 +10,14 @@ from harness.roles import Roles
 from harness.wire import function_label
 
 
+@pytest.hookimpl(tryfirst=True)  # Before xdist reads the marks.
+def pytest_collection_modifyitems(items):
+    """Keeps the stack's tests on one worker, since each worker would deploy its own."""
+    for item in items:
+        if "deployed_stack" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("stack"))
+
+
 @pytest.fixture(scope="session")
 def roles():
     return Roles((ROOT / "template.yaml").read_text())
@@ -17,7 +25,10 @@ def roles():
 
 @pytest.fixture(scope="session")
 def running_sandbox(roles):
-    """Ends the run by checking all that the functions called, between tests too."""
+    """Ends by checking all that the functions called, between tests too.
+
+    Each call is judged alone, so the workers' verdicts add up to that of the whole run.
+    """
     with Sandbox.start() as sandbox:
         yield sandbox
     assert roles.lacking(sandbox.proxy.usage.since()) == [], "template.yaml must grant these"

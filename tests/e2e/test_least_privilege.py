@@ -41,20 +41,13 @@ def as_if_busy(port, request):
 @pytest.fixture
 def start(function, aws):
     """Starts a function with a queue, a ledger and a topic, which is cheaper than deploying."""
-    sqs, sns, dynamodb = map(aws.client, ("sqs", "sns", "dynamodb"))
+    sqs, sns = map(aws.client, ("sqs", "sns"))
     queue = sqs.create_queue(QueueName=NAME)["QueueUrl"]
     topic = sns.create_topic(Name=NAME)["TopicArn"]
-    keys = {"pk": "HASH", "sk": "RANGE"}
-    dynamodb.create_table(
-        TableName=NAME,
-        BillingMode="PAY_PER_REQUEST",
-        AttributeDefinitions=[{"AttributeName": key, "AttributeType": "S"} for key in keys],
-        KeySchema=[{"AttributeName": key, "KeyType": kind} for key, kind in keys.items()],
-    )
     env = {f"DRIFTLESS_{it}QUEUE_URL": queue for it in ("", "DNS_", "NETWORK_", "RDS_")}
     env |= {"DRIFTLESS_LEDGER_TABLE": NAME, "DRIFTLESS_TOPIC_ARN": topic}
-    yield lambda name, **sections: function(name, policy(**sections), env=env)
-    dynamodb.delete_table(TableName=NAME)
+    with aws.ledger_table(NAME):
+        yield lambda name, **sections: function(name, policy(**sections), env=env)
     sns.delete_topic(TopicArn=topic)
     sqs.delete_queue(QueueUrl=queue)
 
@@ -98,7 +91,7 @@ def hand_on(monkeypatch):
         with monkeypatch.context() as patched:
             patched.setattr(loopback, "send", stalling)
             try:
-                worker.invoke(body, timeout=1)
+                worker.invoke(body, timeout=3)  # Room to get as far as the read, when busy.
             finally:
                 is_over.set()
 
