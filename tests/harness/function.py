@@ -4,7 +4,7 @@ import json
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,24 +59,13 @@ class Function:
         ):
             Path(task_root, "policy.yaml").write_text(policy)
             log = Path(task_root, "output.log")
-            lambda_env = {
-                "AWS_LAMBDA_RUNTIME_API": f"{loopback.HOST}:{port}",
-                "AWS_LAMBDA_FUNCTION_NAME": program,
-                "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "256",
-                "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
-                "AWS_REGION": region,
-                "AWS_DEFAULT_REGION": region,
-                "LAMBDA_TASK_ROOT": task_root,
-                **function_label(name),
-                **(env or {}),
-            }
+            lambda_env = {**lambda_environment(name, port, task_root, region), **(env or {})}
             with background([binary(program)], log=log, env=lambda_env) as process:
                 yield cls(api, process, log, region)
 
     def invoke(self, *bodies: Body, timeout: float = 60) -> Invocation:
         """Delivers one SQS batch, with `timeout` seconds to go before the Lambda deadline."""
-        records = [self._record(position, body) for position, body in enumerate(bodies)]
-        self._api.submit({"Records": records}, timeout)
+        self._api.submit(sqs_batch(bodies, self._region), timeout)
         wait_until(
             lambda: self._api.result is not None or self._process.poll() is not None,
             otherwise=lambda: f"the function did not answer:\n{self._log.read_text()}",
@@ -93,17 +82,37 @@ class Function:
         self._log.write_text("")
         return logs
 
-    def _record(self, position: int, body: Body) -> dict[str, Any]:
-        return {
-            "messageId": str(position),
-            "receiptHandle": f"receipt-{position}",
-            "body": encode(body),
-            "attributes": {
-                "ApproximateReceiveCount": "1",
-                "SentTimestamp": str(int(time.time() * 1000)),
-            },
-            "messageAttributes": {},
-            "eventSource": "aws:sqs",
-            "eventSourceARN": f"arn:aws:sqs:{self._region}:{ACCOUNT_ID}:driftless",
-            "awsRegion": self._region,
-        }
+
+def lambda_environment(name: str, api_port: int, task_root: str, region: str) -> Environment:
+    """The variables that Lambda gives a function."""
+    return {
+        "AWS_LAMBDA_RUNTIME_API": f"{loopback.HOST}:{api_port}",
+        "AWS_LAMBDA_FUNCTION_NAME": f"driftless-{name}",
+        "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "256",
+        "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
+        "AWS_REGION": region,
+        "AWS_DEFAULT_REGION": region,
+        "LAMBDA_TASK_ROOT": task_root,
+        **function_label(name),
+    }
+
+
+def sqs_batch(bodies: Sequence[Body], region: str) -> dict[str, Any]:
+    """The payload of one invocation. A message's id is its position."""
+    return {"Records": [_record(position, body, region) for position, body in enumerate(bodies)]}
+
+
+def _record(position: int, body: Body, region: str) -> dict[str, Any]:
+    return {
+        "messageId": str(position),
+        "receiptHandle": f"receipt-{position}",
+        "body": encode(body),
+        "attributes": {
+            "ApproximateReceiveCount": "1",
+            "SentTimestamp": str(int(time.time() * 1000)),
+        },
+        "messageAttributes": {},
+        "eventSource": "aws:sqs",
+        "eventSourceARN": f"arn:aws:sqs:{region}:{ACCOUNT_ID}:driftless",
+        "awsRegion": region,
+    }

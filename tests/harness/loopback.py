@@ -1,6 +1,7 @@
 """Small HTTP servers and clients on 127.0.0.1."""
 
 import socket
+import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -57,7 +58,9 @@ def send(port: int, request: HttpRequest) -> HttpResponse:
 
 
 @contextmanager
-def serve(answer: Callable[[HttpRequest], HttpResponse]) -> Iterator[int]:
+def serve(
+    answer: Callable[[HttpRequest], HttpResponse], tls: ssl.SSLContext | None = None
+) -> Iterator[int]:
     """Serves on a free port, which it yields. Header names reach `answer` in lower case."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -66,7 +69,7 @@ def serve(answer: Callable[[HttpRequest], HttpResponse]) -> Iterator[int]:
 
         def handle(self) -> None:
             # Clients are killed with their connections open.
-            with suppress(ConnectionError):
+            with suppress(ConnectionError, ssl.SSLEOFError):
                 super().handle()
 
         def respond(self) -> None:
@@ -87,6 +90,8 @@ def serve(answer: Callable[[HttpRequest], HttpResponse]) -> Iterator[int]:
             pass
 
     with ThreadingHTTPServer((HOST, 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield server.server_port

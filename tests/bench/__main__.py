@@ -1,0 +1,57 @@
+"""Runs the jobs, prints the table and draws the chart."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from bench import chart, table
+from bench.jobs import acls, cold, launches, sweep, sync
+from bench.lab import Lab
+from bench.results import Result
+from harness.names import ROOT
+
+JOBS = {
+    "cold": cold.over_http,
+    "tls": cold.over_tls,
+    "sync": sync.measure,
+    "acls": acls.measure,
+    "launches": launches.measure,
+    "sweep": sweep.measure,
+}
+CHART = ROOT / "docs" / "performance.svg"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}")
+    parser.add_argument("--binaries", type=Path, required=True, help="a folder of `make dist`")
+    parser.add_argument("--runs", type=int, help="in place of each job's own number")
+    arguments = parser.parse_args()
+    if unknown := [job for job in arguments.jobs if job not in JOBS]:
+        parser.error(f"there is no job `{unknown[0]}`; choose from {', '.join(JOBS)}")
+    if arguments.runs is not None and arguments.runs < 1:
+        parser.error("--runs must be at least 1")
+    if not (arguments.binaries / "driftless").is_file():
+        parser.error(f"{arguments.binaries} holds no release; run `make dist`")
+    if sys.platform != "linux":
+        parser.error("the release binaries run on Linux only")
+
+    results: list[Result] = []
+    with Lab.start(arguments.binaries.resolve(), arguments.runs) as lab:
+        for job in arguments.jobs or JOBS:
+            print(f"Measuring {job}", file=sys.stderr)
+            lab.sandbox.reset()
+            results.append(JOBS[job](lab))
+    print(table.render(results))
+    # The published chart always comes from one whole run.
+    if not arguments.jobs and arguments.runs is None:
+        CHART.write_text(chart.render(results))
+        print(f"Wrote {CHART.relative_to(ROOT)}", file=sys.stderr)
+    return 0 if all(target.is_met for result in results for target in result.targets) else 2
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
