@@ -20,9 +20,7 @@ use driftless_network::{
 };
 use driftless_reconcile::{CloudResult, Fault, Scope};
 
-use crate::{Cloud, home};
-
-type Answer<T> = Result<T, (Fault, String)>;
+use crate::{Cloud, calls::Answer, home};
 
 pub const DEFAULT_EGRESS: [&str; 2] = ["egress -1 -1 -1 0.0.0.0/0", "egress -1 -1 -1 ::/0"];
 
@@ -38,8 +36,8 @@ pub struct Groups {
     pub interfaces: RefCell<Vec<(String, String)>>,
     /// Every rule of the scope, after each write to rules.
     pub history: RefCell<Vec<Vec<RawRule>>>,
-    groups: RefCell<BTreeMap<String, Group>>,
-    rules: RefCell<Vec<RawRule>>,
+    pub(crate) groups: RefCell<BTreeMap<String, Group>>,
+    pub(crate) rules: RefCell<Vec<RawRule>>,
     newest: RefCell<Option<String>>,
     serial: Cell<usize>,
 }
@@ -75,6 +73,15 @@ fn stored(permission: &RawPermission) -> RawPermission {
         account.get_or_insert(home().account.to_string());
     }
     stored
+}
+
+/// A call's range loses its host bits.
+fn canonical(permission: &RawPermission) -> RawPermission {
+    let mut canonical = permission.clone();
+    if let Some(RawPeer::Ipv4(cidr) | RawPeer::Ipv6(cidr)) = &mut canonical.peer {
+        *cidr = cidr.parse::<ipnet::IpNet>().unwrap().trunc().to_string();
+    }
+    canonical
 }
 
 fn refuse<T>(fault: Fault, code: &str) -> Answer<T> {
@@ -282,10 +289,11 @@ impl GroupPort for Cloud {
             if egress { "AuthorizeSecurityGroupEgress" } else { "AuthorizeSecurityGroupIngress" };
         let add = |rules: &mut Vec<RawRule>| {
             assert!(!permissions.is_empty());
-            rules.extend(permissions.iter().map(|each| self.groups.numbered(group, egress, each)));
+            let permissions = permissions.iter().map(canonical);
+            rules.extend(permissions.map(|each| self.groups.numbered(group, egress, &each)));
             Ok(())
         };
-        self.serve(action, || self.groups.change(group, add)).await
+        self.serve_write(action, group, || self.groups.change(group, add)).await
     }
 
     async fn modify_rule(
@@ -303,10 +311,11 @@ impl GroupPort for Cloud {
             if kind(&rule.permission) != kind(permission) {
                 return refuse(Fault::Rejected, "InvalidParameterValue");
             }
-            rule.permission = stored(permission);
+            rule.permission = stored(&canonical(permission));
             Ok(())
         };
-        self.serve("ModifySecurityGroupRules", || self.groups.change(group, modify)).await
+        self.serve_write("ModifySecurityGroupRules", group, || self.groups.change(group, modify))
+            .await
     }
 
     async fn revoke(
@@ -330,6 +339,6 @@ impl GroupPort for Cloud {
                 false => refuse(Fault::NotFound, "InvalidSecurityGroupRuleId.NotFound"),
             }
         };
-        self.serve(action, || self.groups.change(group, remove)).await
+        self.serve_write(action, group, || self.groups.change(group, remove)).await
     }
 }
