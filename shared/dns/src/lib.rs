@@ -6,6 +6,8 @@
 //! - `run`: the reads and writes, through [`DnsPort`].
 
 mod adoption;
+#[cfg(test)]
+mod fuzz;
 pub mod model;
 mod named_zones;
 mod plan;

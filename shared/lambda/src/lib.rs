@@ -4,6 +4,8 @@
 mod batch;
 mod deferral;
 mod event;
+#[cfg(test)]
+mod fuzz;
 mod handover;
 mod logs;
 mod metrics;

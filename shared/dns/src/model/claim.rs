@@ -8,14 +8,14 @@
 //!
 //! Zones keep these for as long as their instances live. Every later release must read version 1.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 
 use driftless_policy::Owner;
 use driftless_reconcile::Scope;
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::{DnsName, InstanceId, RecordSet, RecordType, SetKey, short_hash, txt};
+use super::{DnsName, InstanceId, RecordSet, RecordType, SetKey, SmallMap, short_hash, txt};
 
 const VERSION: &str = "v=1 ";
 /// In place of a scope's hash, for records that belong to no instance.
@@ -108,14 +108,16 @@ pub struct Line {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Claim {
-    pub lines: BTreeMap<SetKey, Line>,
+    pub lines: SmallMap<SetKey, Line>,
 }
 
 impl Claim {
     /// `None` if any part is of a later version or damaged: half a claim would disown records.
     pub fn parse(set: &RecordSet) -> Option<Self> {
         let lines = set.values().iter().map(|value| parse_line(value));
-        lines.collect::<Option<_>>().map(|lines| Self { lines })
+        let claim = Self { lines: lines.collect::<Option<_>>()? };
+        // Of two lines about one record, there is no telling which is true.
+        (claim.lines.iter().count() == set.values().len()).then_some(claim)
     }
 
     /// `None` once it lists nothing.
@@ -133,29 +135,35 @@ impl Claim {
 fn format_line(key: &SetKey, Line { written, entry, data }: &Line) -> String {
     let escape = |text| utf8_percent_encode(text, ESCAPED);
     let set = key.set_id.as_deref().map(|id| format!(" set={}", escape(id))).unwrap_or_default();
-    let (entry, name, kind) = (escape(entry), escape(key.name.as_str()), &key.kind);
+    let kind = key.kind.to_string();
+    let [entry, name, kind, data] = [entry.as_str(), key.name.as_str(), &kind, data].map(escape);
     let line =
         format!("{VERSION}at={written:.0} entry={entry} name={name} type={kind}{set} data={data}");
     txt::encode(line.as_bytes())
 }
 
+/// Takes only the fields of version 1, in their order. Skipping a damaged `set` would turn a claim
+/// on one member of a name into a claim on another record.
 fn parse_line(value: &str) -> Option<(SetKey, Line)> {
     let text = String::from_utf8(txt::decode(value)?).ok()?;
-    let fields = text.strip_prefix(VERSION)?;
-    let field = |wanted: &str| {
-        let mut pairs = fields.split(' ').filter_map(|pair| pair.split_once('='));
-        let (_, escaped) = pairs.find(|(key, _)| *key == wanted)?;
-        percent_decode_str(escaped).decode_utf8().ok().map(String::from)
+    let fields: Vec<&str> = text.strip_prefix(VERSION)?.split(' ').collect();
+    let [at, entry, name, kind, set @ .., data] = fields.as_slice() else { return None };
+    let set_id = match set {
+        [] => None,
+        [set] => Some(field(set, "set=")?.into()),
+        _ => return None,
     };
     let key = SetKey {
-        name: DnsName::listed(&field("name")?),
-        kind: RecordType::listed(&field("type")?),
-        set_id: field("set"),
+        name: DnsName::listed(&field(name, "name=")?),
+        kind: RecordType::listed(&field(kind, "type=")?),
+        set_id,
     };
-    Some((
-        key,
-        Line { written: field("at")?.parse().ok()?, entry: field("entry")?, data: field("data")? },
-    ))
+    let (entry, data) = (field(entry, "entry=")?.into(), field(data, "data=")?.into());
+    Some((key, Line { written: field(at, "at=")?.parse().ok()?, entry, data }))
+}
+
+fn field<'t>(text: &'t str, key: &str) -> Option<Cow<'t, str>> {
+    percent_decode_str(text.strip_prefix(key)?).decode_utf8().ok()
 }
 
 #[cfg(test)]
@@ -172,7 +180,7 @@ mod tests {
         let record = stored(include_str!("../../fixtures/claim-v1.txt").lines());
         let claim = Claim::parse(&record).unwrap();
 
-        let (key, line) = claim.lines.first_key_value().unwrap();
+        let (key, line) = claim.lines.iter().next().unwrap();
         assert_eq!(key.to_string(), "*.web.corp.example A");
         assert_eq!(key.set_id.as_deref(), Some("driftless:acme:i-0abc"));
         assert_eq!((line.entry.as_str(), line.data.as_str()), ("web \"hosts\" é", "10.0.1.5"));
@@ -183,6 +191,33 @@ mod tests {
     fn one_line_of_a_later_version_makes_the_claim_unreadable() {
         let lines = include_str!("../../fixtures/claim-v1.txt").lines().chain([r#""v=2 new""#]);
         assert_eq!(Claim::parse(&stored(lines)), None);
+    }
+
+    #[test]
+    fn a_damaged_set_identifier_is_not_taken_for_none() {
+        for line in [
+            r#""v=1 at=2026-01-01T00:00:00Z entry=e name=a.example type=A set=%FF data=1""#,
+            r#""v=1 at=2026-01-01T00:00:00Z entry=e name=a.example type=A st=a data=1""#,
+            r#""v=1 at=2026-01-01T00:00:00Z entry=e name=a.example type=A set=a set=b data=1""#,
+        ] {
+            assert_eq!(Claim::parse(&stored([line])), None, "{line}");
+        }
+    }
+
+    #[test]
+    fn two_lines_about_one_record_make_the_claim_unreadable() {
+        let lines = [
+            r#""v=1 at=2026-01-01T00:00:00Z entry=e name=a.example type=A data=10.0.0.1""#,
+            r#""v=1 at=2026-01-01T00:00:00Z entry=e name=a.example type=A data=10.0.0.2""#,
+        ];
+        assert_eq!(Claim::parse(&stored(lines)), None);
+    }
+
+    #[test]
+    fn an_escape_in_any_field_is_written_back_as_it_was_read() {
+        let line = r#""v=1 at=2026-01-01T00:00:00Z entry=e name=a.example type=A%20 data=a%20b""#;
+        let record = stored([line]);
+        assert_eq!(Claim::parse(&record).unwrap().to_record(&record.name), Some(record));
     }
 
     #[test]

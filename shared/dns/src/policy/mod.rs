@@ -11,6 +11,8 @@ use driftless_policy::{Entry, Fields, Within};
 use driftless_reconcile::{AccountId, Field, Source};
 pub use fixed::FixedEntry;
 pub use hosts::{HostEntry, OnStop};
+#[cfg(test)]
+pub use template::Context;
 pub use template::Template;
 
 use crate::model::ZoneRef;
