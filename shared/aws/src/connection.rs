@@ -11,7 +11,8 @@ use std::{
 
 use aws_config::{
     AppName, BehaviorVersion, Region, SdkConfig, profile::ProfileFileCredentialsProvider,
-    provider_config::ProviderConfig, timeout::TimeoutConfig,
+    provider_config::ProviderConfig, stalled_stream_protection::StalledStreamProtectionConfig,
+    timeout::TimeoutConfig,
 };
 use aws_sdk_sts::config::{IdentityCache, ProvideCredentials, SharedCredentialsProvider};
 use driftless_reconcile::{AccountId, CloudError, CloudResult, Fault, Scope};
@@ -26,6 +27,8 @@ use crate::{
 const APP_NAME: &str = "driftless";
 /// The SDK has none by default, so a stalled connection would hold a function to its deadline.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long an answer may stop arriving. It is the SDK's own default.
+const STALL_GRACE: Duration = Duration::from_secs(5);
 
 /// Overrides of what the environment and the shared AWS files say.
 #[derive(Debug, Clone, Default)]
@@ -52,9 +55,15 @@ impl Aws {
     pub async fn connect(Options { profile, region }: Options) -> CloudResult<Rc<Self>> {
         let http = http_client()?;
         let timeouts = TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIMEOUT).build();
+        // Watching uploads wakes the process ten times a second, and we stream no request body.
+        let stalls = StalledStreamProtectionConfig::enabled()
+            .upload_enabled(false)
+            .grace_period(STALL_GRACE)
+            .build();
         let mut loader = aws_config::defaults(BehaviorVersion::latest())
             .http_client(http.clone())
-            .timeout_config(timeouts);
+            .timeout_config(timeouts)
+            .stalled_stream_protection(stalls);
         if let Ok(name) = AppName::new(APP_NAME) {
             loader = loader.app_name(name);
         }

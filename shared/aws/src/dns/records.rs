@@ -20,11 +20,16 @@ pub(super) fn from_sdk(set: ResourceRecordSet) -> RecordSet {
         }),
         None => Content::Values {
             ttl: set.ttl.and_then(|ttl| ttl.try_into().ok()).unwrap_or_default(),
-            values: set.resource_records.into_iter().flatten().map(|record| record.value).collect(),
+            values: values(set.resource_records.as_deref().unwrap_or_default()),
         },
     };
     let (name, kind) = (DnsName::listed(&set.name), RecordType::listed(set.r#type.as_str()));
     RecordSet { name, kind, routing, content, health_check: set.health_check_id }
+}
+
+/// Copies them, because the SDK's list has spare room that a sweep would keep for every set.
+fn values(records: &[ResourceRecord]) -> Vec<String> {
+    records.iter().map(|record| record.value.clone()).collect()
 }
 
 pub(super) fn to_sdk(batch: &Batch) -> Result<ChangeBatch, BuildError> {

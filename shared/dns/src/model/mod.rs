@@ -4,6 +4,7 @@ mod claim;
 mod instance;
 mod name;
 mod record;
+mod small_map;
 pub mod txt;
 mod zone;
 
@@ -11,6 +12,7 @@ pub use claim::{Claim, ClaimId, Line, Registry};
 pub use instance::{Instance, InstanceId, Lifecycle};
 pub use name::DnsName;
 pub use record::{Alias, Batch, Content, RecordSet, RecordType, Routing, SetKey};
+pub use small_map::SmallMap;
 pub use zone::{Catalog, Unresolved, Zone, ZoneId, ZoneRef};
 
 /// The first `bytes` of a SHA-256 digest, in hexadecimal. Stored names depend on it.

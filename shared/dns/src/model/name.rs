@@ -1,6 +1,6 @@
 //! Domain names.
 
-use std::{fmt, net::IpAddr, str::FromStr};
+use std::{fmt, net::IpAddr, str::FromStr, sync::Arc};
 
 use itertools::Itertools;
 
@@ -8,23 +8,29 @@ const LONGEST_LABEL: usize = 63;
 const LONGEST_NAME: usize = 253;
 
 /// A full name in lower case, without its trailing dot, and with a wildcard spelled `*`.
+/// Clones share the text, since a plan uses each name as a key many times over.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
-pub struct DnsName(String);
+pub struct DnsName(Arc<str>);
 
 impl DnsName {
     /// A name as Route 53 lists it. Other octal escapes stay, as no name of ours has one.
     pub fn listed(text: &str) -> Self {
-        Self(text.strip_suffix('.').unwrap_or(text).to_ascii_lowercase().replace(r"\052", "*"))
+        let name = text.strip_suffix('.').unwrap_or(text);
+        match name.bytes().any(|byte| byte.is_ascii_uppercase() || byte == b'\\') {
+            true => Self(name.to_ascii_lowercase().replace(r"\052", "*").into()),
+            false => Self(name.into()),
+        }
     }
 
     /// The name under which `address` has its PTR record.
     pub fn reverse_of(address: IpAddr) -> Self {
-        Self(match address {
+        let name = match address {
             IpAddr::V4(v4) => format!("{}.in-addr.arpa", v4.octets().iter().rev().join(".")),
             IpAddr::V6(v6) => {
                 format!("{}.ip6.arpa", format!("{:032x}", v6.to_bits()).chars().rev().join("."))
             }
-        })
+        };
+        Self(name.into())
     }
 
     /// `labels` beneath this name.
@@ -38,7 +44,7 @@ impl DnsName {
 
     /// The labels that come before `ancestor`, if this name is strictly beneath it.
     pub fn beneath(&self, ancestor: &Self) -> Option<&str> {
-        self.0.strip_suffix(&ancestor.0)?.strip_suffix('.')
+        self.0.strip_suffix(ancestor.as_str())?.strip_suffix('.')
     }
 
     /// This name, and then each that it is beneath.

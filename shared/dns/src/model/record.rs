@@ -149,9 +149,10 @@ impl RecordSet {
     }
 
     pub fn means_the_same_as(&self, other: &Self) -> bool {
+        let is_verbatim = self.kind == other.kind && self.content == other.content;
         self.routing == other.routing
             && self.ttl() == other.ttl()
-            && self.fingerprint() == other.fingerprint()
+            && (is_verbatim || self.fingerprint() == other.fingerprint())
     }
 
     /// Whether Route 53 would refuse to hold both at one name.

@@ -1,7 +1,5 @@
 //! TXT values: quoted strings of at most 255 bytes, with backslash and octal escapes.
 
-use itertools::Itertools;
-
 const LONGEST_STRING: usize = 255;
 
 /// Any bytes as one TXT value.
@@ -9,18 +7,24 @@ pub fn encode(content: &[u8]) -> String {
     if content.is_empty() {
         return r#""""#.into();
     }
-    let escape = |byte: &u8| match byte {
-        b'"' | b'\\' => format!("\\{}", char::from(*byte)),
-        b' '..=b'~' => char::from(*byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    let quote = |string: &[u8]| format!("\"{}\"", string.iter().map(escape).join(""));
-    content.chunks(LONGEST_STRING).map(quote).join(" ")
+    let mut value = String::with_capacity(content.len() + 2);
+    for string in content.chunks(LONGEST_STRING) {
+        value.push_str(if value.is_empty() { "\"" } else { " \"" });
+        for &byte in string {
+            match byte {
+                b'"' | b'\\' => value.extend(['\\', byte.into()]),
+                b' '..=b'~' => value.push(byte.into()),
+                _ => value.push_str(&format!("\\{byte:03o}")),
+            }
+        }
+        value.push('"');
+    }
+    value
 }
 
 /// What a resolver's client would see: the strings joined. `None` unless all of it is quoted.
 pub fn decode(value: &str) -> Option<Vec<u8>> {
-    let mut content = Vec::new();
+    let mut content = Vec::with_capacity(value.len());
     let mut rest = value.trim().as_bytes().strip_prefix(b"\"")?;
     loop {
         rest = match rest {

@@ -10,8 +10,8 @@ use super::{Draft, Holders, Inputs};
 use crate::{
     FixedEntry, HostEntry,
     model::{
-        Claim, ClaimId, DnsName, Instance, Lifecycle, RecordSet, RecordType, Routing, Unresolved,
-        Zone,
+        Catalog, Claim, ClaimId, DnsName, Instance, Lifecycle, RecordSet, RecordType, Routing,
+        Unresolved, Zone,
     },
     policy::OnStop,
 };
@@ -90,7 +90,7 @@ fn add_fixed<'a>(
     let holder = holders.entry(ClaimId::fixed(&name, &body.kind)).or_default();
     holder.is_governed = true;
     if let Some(set) = body.record(&name, zone) {
-        holder.wants.push(Want { zone, source, set, wants_pointer: false, is_won: false });
+        holder.want(zone, source, set, false);
     } else if body.is_absent() {
         holder.bans.push(Ban { zone, source, name, kind: body.kind.clone() });
     }
@@ -161,8 +161,14 @@ impl<'a> Holder<'a> {
                 routing: routing.clone(),
                 ..RecordSet::simple(name, kind, body.ttl, vec![value])
             };
-            self.wants.push(Want { zone, source, set, wants_pointer, is_won: false });
+            self.want(zone, source, set, wants_pointer);
         }
+    }
+
+    fn want(&mut self, zone: &'a Zone, source: &'a Source, set: RecordSet, wants_pointer: bool) {
+        // A sweep keeps every holder at once, so spare room adds up.
+        self.wants.reserve_exact(1);
+        self.wants.push(Want { zone, source, set, wants_pointer, is_won: false });
     }
 
     /// Points each address back to the first name that the instance holds for it.
@@ -182,13 +188,7 @@ impl<'a> Holder<'a> {
                 Ok(Some(zone)) => {
                     let (ttl, target) = (set.ttl().unwrap_or_default(), format!("{}.", set.name));
                     let set = RecordSet::simple(name, RecordType::Ptr, ttl, vec![target]);
-                    self.wants.push(Want {
-                        zone,
-                        source,
-                        set,
-                        wants_pointer: false,
-                        is_won: false,
-                    });
+                    self.want(zone, source, set, false);
                     placed.insert(&source.name);
                 }
                 Ok(None) => unplaced.push((&source.name, address, set.kind)),
@@ -217,6 +217,14 @@ impl<'a> Holder<'a> {
 impl Holder<'_> {
     pub fn is_running(&self) -> bool {
         self.instance.is_some_and(|instance| instance.lifecycle == Lifecycle::Running)
+    }
+
+    /// Where its PTR records go if it wins all its names, as far as that is known yet.
+    pub fn reverse_zones<'c>(&self, catalog: &'c Catalog) -> impl Iterator<Item = &'c Zone> {
+        self.wants.iter().filter(|want| want.wants_pointer).filter_map(|want| {
+            let name = DnsName::reverse_of(want.set.values().first()?.parse().ok()?);
+            catalog.reverse_zone(&name, want.zone, self.instance?.vpc.as_ref()).ok()?
+        })
     }
 
     pub fn has_wishes_in(&self, zone: &Zone) -> bool {

@@ -19,6 +19,7 @@ use std::{
 
 use driftless_reconcile::{Finding, Kind, Mode, Outcome, Scope, Source, Status};
 use holder::Holder;
+use itertools::Itertools;
 use jiff::Timestamp;
 pub use party::Unit;
 pub use survey::{Needs, Survey, ZoneNeeds};
@@ -107,6 +108,9 @@ pub fn plan(inputs: Inputs<'_>) -> Draft {
         zone::plan(inputs, zone, &mut holders, &mut draft);
     }
     if !draft.needs.is_empty() {
+        if inputs.survey.is_sweep && inputs.survey.zones.is_empty() {
+            foresee_reverse_zones(inputs, &holders, &mut draft);
+        }
         return draft;
     }
     for holder in holders.values_mut() {
@@ -132,6 +136,15 @@ fn check_zones(inputs: Inputs<'_>, draft: &mut Draft) {
             let resource = entry.body.zone.to_string();
             draft.unresolved(inputs, &resource, &entry.source.name, Unresolved::Failed(why));
         }
+    }
+}
+
+/// Asks for them along with the forward zones, which saves planning those once more to find out.
+fn foresee_reverse_zones(inputs: Inputs<'_>, holders: &Holders<'_>, draft: &mut Draft) {
+    let zones = holders.values().flat_map(|holder| holder.reverse_zones(&inputs.survey.catalog));
+    // A zone in another account is not read whole.
+    for id in zones.map(|zone| &zone.id).filter(|id| id.account.is_none()).dedup() {
+        draft.needs.zones.insert(id.clone(), ZoneNeeds::Whole);
     }
 }
 

@@ -1,18 +1,18 @@
 //! One holder's stake in one zone, and the atomic write that comes of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use driftless_reconcile::{
     Action, Change, Deed, Finding, Kind, Nature, Proposal, SNOOZE_TAG, Scope, Source, State, Status,
 };
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::holder::{Ban, Want};
 use crate::{
     model::{
-        Batch, Claim, ClaimId, DnsName, Instance, Lifecycle, RecordSet, RecordType, SetKey, Zone,
-        ZoneId,
+        Batch, Claim, ClaimId, DnsName, Instance, Lifecycle, RecordSet, RecordType, SetKey,
+        SmallMap, Zone, ZoneId,
     },
     undo::{record_state, snapshot},
 };
@@ -57,11 +57,11 @@ pub struct Party<'a> {
     pub claim_name: DnsName,
     /// The claim as it will be once the changes so far are written.
     pub claim: Claim,
-    pub wants: BTreeMap<SetKey, Want<'a>>,
+    pub wants: SmallMap<SetKey, Want<'a>>,
     pub bans: Vec<Ban<'a>>,
     /// Records that must be left as they are, because what is wanted of them is unclear.
     pub untouchable: BTreeSet<SetKey>,
-    pub won: BTreeSet<SetKey>,
+    pub won: Vec<SetKey>,
     pub batch: Batch,
     pub changes: Vec<(String, Change)>,
 }
@@ -190,10 +190,12 @@ impl Unit {
     }
 
     /// The snapshots are the records that it deleted and created, its claim among them.
+    /// Routine work has none, since history leaves it out.
     pub fn deed(&self, zone: &ZoneId) -> Deed<'_> {
         let Proposal { resource, nature, changes, .. } = self.proposal();
-        let (before, after) =
-            (snapshot(zone, &self.batch.deletes), snapshot(zone, &self.batch.creates));
+        let side =
+            |sets| if nature == Nature::Routine { Value::Null } else { snapshot(zone, sets) };
+        let (before, after) = (side(&self.batch.deletes), side(&self.batch.creates));
         let entries = self.changes.iter().map(|(entry, _)| entry.as_str()).unique().collect();
         Deed { resource, nature, entries, changes, before, after, is_complete: true }
     }

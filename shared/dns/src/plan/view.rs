@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::model::{Claim, DnsName, Line, RecordSet, RecordType, Registry, Routing, SetKey};
+use super::Unit;
+use crate::model::{Batch, Claim, DnsName, Line, RecordSet, RecordType, Registry, Routing, SetKey};
 
 #[derive(Debug, Default)]
 pub struct ZoneView {
@@ -37,11 +38,14 @@ impl ZoneView {
         if is_claim_shaped(&set) && Registry::labels_of(&set.name, zone).is_some() {
             let claim = Claim::parse(&set);
             for key in claim.iter().flat_map(|claim| claim.lines.keys()) {
-                self.listed_by.entry(key.clone()).or_default().push(set.name.clone());
+                self.listed_by
+                    .entry(key.clone())
+                    .or_insert_with(room_for_one)
+                    .push(set.name.clone());
             }
             self.claims.insert(set.name.clone(), claim);
         }
-        self.names.entry(set.name.clone()).or_insert_with(|| Vec::with_capacity(1)).push(set);
+        self.names.entry(set.name.clone()).or_insert_with(room_for_one).push(set);
     }
 
     pub fn knows(&self, name: &DnsName) -> bool {
@@ -65,12 +69,31 @@ impl ZoneView {
         self.at(name).iter().find(|set| is_claim_shaped(set))
     }
 
+    /// Whether the zone is seen to be as `unit` would leave it.
+    pub fn shows(&self, unit: &Unit) -> bool {
+        let Batch { deletes, creates } = &unit.batch;
+        let is_live = |set: &RecordSet| {
+            self.at(&set.name)
+                .iter()
+                .any(|live| live.kind == set.kind && live.means_the_same_as(set))
+        };
+        let is_replaced = |old: &RecordSet| creates.iter().any(|new| new.has_key(&old.key()));
+        (self.has_own_claims || self.knows(&unit.claim_name))
+            && creates.iter().all(is_live)
+            && deletes.iter().all(|old| is_replaced(old) || !is_live(old))
+    }
+
     /// Each known claim that lists `key`, and what it says.
     pub fn listing<'a>(&'a self, key: &SetKey) -> impl Iterator<Item = (&'a DnsName, &'a Line)> {
         let claims = self.listed_by.get(key).into_iter().flatten();
         claims
             .filter_map(move |name| Some((name, self.claims.get(name)?.as_ref()?.lines.get(key)?)))
     }
+}
+
+/// Nearly every list here has one item, and an empty `Vec` would grow to four.
+fn room_for_one<T>() -> Vec<T> {
+    Vec::with_capacity(1)
 }
 
 fn is_claim_shaped(set: &RecordSet) -> bool {

@@ -17,7 +17,7 @@ impl<'a> Arbiter<'a, '_> {
             for (key, want) in party.wants.clone() {
                 self.draft.tally.wanted.insert(key.name.clone());
                 if party.claim.lines.contains_key(&key) {
-                    party.won.insert(key);
+                    party.won.push(key);
                 } else if want.source.mode == mode && self.is_adoptable(adoption, party, &want) {
                     takers.push((index, want));
                 }

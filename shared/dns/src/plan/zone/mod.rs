@@ -14,7 +14,7 @@ use super::{
     holder::{Holder, Want},
     party::Party,
 };
-use crate::model::{Batch, Claim, ClaimId, DnsName, Zone};
+use crate::model::{Batch, Claim, ClaimId, DnsName, SmallMap, Zone};
 
 pub fn plan<'a>(inputs: Inputs<'a>, zone: &'a Zone, holders: &mut Holders<'a>, draft: &mut Draft) {
     let unread = ZoneView::default();
@@ -215,9 +215,9 @@ fn party_of<'a>(
         untouchable: undecided.map(|(key, _)| key.clone()).collect(),
         claim_name,
         claim,
-        wants: BTreeMap::new(),
+        wants: SmallMap::default(),
         bans: holder.bans.iter().filter(|ban| ban.zone.id == zone.id).cloned().collect(),
-        won: BTreeSet::new(),
+        won: Vec::new(),
         batch: Batch::default(),
         changes: Vec::new(),
     };
@@ -235,7 +235,7 @@ fn merge_wishes<'a>(
 ) {
     let mut disputes = BTreeMap::new();
     for want in holder.wants.iter().filter(|want| want.zone.id == zone.id) {
-        let first = party.wants.entry(want.set.key()).or_insert_with(|| want.clone());
+        let first = party.wants.get_or_insert_with(want.set.key(), || want.clone());
         let rival = match party.bans.first() {
             Some(ban) => Some(ban.source),
             None => (!first.set.means_the_same_as(&want.set)).then_some(want.source),

@@ -172,7 +172,7 @@ impl<'a, 'd> Arbiter<'a, 'd> {
             party.claim_change(source, &key, Some(&line.entry), Some(&source.name));
             self.claim(party, source, &live);
         }
-        party.won.insert(key);
+        party.won.push(key);
     }
 
     pub(super) fn acquire(&mut self, party: &mut Party<'a>, want: &Want<'a>) {
@@ -216,7 +216,7 @@ impl<'a, 'd> Arbiter<'a, 'd> {
             }
             live => self.write(party, source, live.copied(), Some(set)),
         }
-        party.won.insert(set.key());
+        party.won.push(set.key());
     }
 
     /// Beyond what Route 53 forbids, an instance may not add an address to someone else's name.
