@@ -78,9 +78,14 @@ impl<'a> Writer<'a> {
     async fn attempt(&self, request: &Request, releases_queue: bool) -> CloudResult<()> {
         for seen in self.subject.family().filter(|_| releases_queue) {
             let fresh = self.port.database(self.run.scope, &seen.id).await?;
+            let raced =
+                |detail| CloudError::new(Fault::Raced, format!("checking {}", seen.id), detail);
             if (&fresh.pending, &fresh.other_pending) != (&seen.pending, &seen.other_pending) {
-                let operation = format!("checking {}", seen.id);
-                return Err(CloudError::new(Fault::Raced, operation, "its queued changes moved"));
+                return Err(raced("its queued changes moved"));
+            }
+            // Whether a change disrupts depends on the value that it starts from.
+            if request.updates.keys().any(|it| fresh.current.get(it) != seen.current.get(it)) {
+                return Err(raced("its settings changed after they were read"));
             }
         }
         self.port.modify_database(self.run.scope, &self.subject.database.id, request).await

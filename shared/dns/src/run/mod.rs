@@ -108,18 +108,19 @@ impl Dns {
                 adoption.count(draft.tally);
             }
             survey.revisit.extend(draft.writes.iter().map(|(zone, _)| zone.clone()));
-            let round = writer.write(draft.writes, survey.is_sweep).await;
+            let round = writer.write(draft.writes, &survey).await;
             let moved = self.look_again(route53, &survey, &round.written).await?;
             // A launch that EC2 does not show yet is usually a second or two away.
             let is_early = !survey.is_sweep && !draft.outcome.unfinished.is_empty();
             if !round.is_unsettled && !is_early && moved.is_empty() {
                 return Ok(draft.outcome);
             }
+            writer.doubt(&moved);
             if !run.retry.wait(delays.next()).await {
                 writer.give_up(&moved);
                 return Ok(draft.outcome);
             }
-            survey.subjects.extend(moved.into_iter().map(|id| (id, Hint::changed())));
+            survey.subjects.extend(moved.into_iter().map(|it| (it.id, Hint::changed())));
             survey.subjects.values_mut().for_each(|hint| hint.is_changed |= round.is_unsettled);
             let Survey { is_sweep, includes_fixed, subjects, revisit, .. } = survey;
             survey = Survey { is_sweep, includes_fixed, subjects, revisit, ..Survey::default() };
@@ -136,7 +137,7 @@ impl Dns {
         route53: Route53<'_>,
         survey: &Survey,
         written: &BTreeSet<ClaimId>,
-    ) -> CloudResult<Vec<InstanceId>> {
+    ) -> CloudResult<Vec<Instance>> {
         let may_change = |id: &InstanceId| {
             survey.instances.get(id).is_none_or(|i| i.lifecycle != Lifecycle::Ended)
         };
@@ -146,7 +147,7 @@ impl Dns {
         });
         let now = route53.instances(Some(&ids.collect::<Vec<_>>())).await?;
         let has_moved = |instance: &Instance| survey.instances.get(&instance.id) != Some(instance);
-        Ok(now.into_iter().filter(has_moved).map(|instance| instance.id).collect())
+        Ok(now.into_iter().filter(has_moved).collect())
     }
 }
 

@@ -13,8 +13,8 @@ use super::{
     route53::{Route53, SHORT_PAGE},
 };
 use crate::{
-    model::{ClaimId, InstanceId, ZoneId},
-    plan::Unit,
+    model::{ClaimId, Instance, Lifecycle, ZoneId},
+    plan::{Survey, Unit},
 };
 
 /// A unit that was sent and is not known to have been written.
@@ -24,6 +24,8 @@ struct Setback {
     /// The same unit would only fail again.
     is_final: bool,
 }
+
+type Setbacks = BTreeMap<(ZoneId, ClaimId), Setback>;
 
 #[derive(Default)]
 pub struct Round {
@@ -44,7 +46,7 @@ impl Round {
 pub struct Writer<'a> {
     route53: Route53<'a>,
     outcome: Outcome,
-    setbacks: BTreeMap<(ZoneId, ClaimId), Setback>,
+    setbacks: Setbacks,
     /// Findings of the latest round about units that were not sent.
     unsent: Vec<Finding>,
     has_lost_a_race: BTreeSet<ZoneId>,
@@ -61,9 +63,10 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub async fn write(&mut self, writes: Vec<(ZoneId, Vec<Unit>)>, read_back: bool) -> Round {
+    /// `writes` were planned from `survey`, which also shows what came of the round before.
+    pub async fn write(&mut self, writes: Vec<(ZoneId, Vec<Unit>)>, survey: &Survey) -> Round {
         let mut round = Round::default();
-        let mut earlier = std::mem::take(&mut self.setbacks);
+        let mut earlier = self.review(survey, &mut round).await;
         self.unsent.clear();
         for (zone, units) in writes {
             let mut sendable = Vec::new();
@@ -79,16 +82,30 @@ impl<'a> Writer<'a> {
             }
             let sendable = self.admit(sendable, &mut round).await;
             for batch in batches::pack(batches::group(&sendable)) {
-                self.send(&zone, batch, read_back, &mut round).await;
+                self.send(&zone, batch, survey.is_sweep, &mut round).await;
             }
         }
-        // The new read shows these done, so a write whose reply was lost did land.
-        for ((zone, _), setback) in
-            earlier.into_iter().filter(|(_, setback)| setback.error.fault == Fault::Unreachable)
-        {
-            self.report_written(&zone, &setback.unit).await;
-        }
         round
+    }
+
+    /// Reports the setbacks that landed after all, and returns those that did not. That a new plan
+    /// lacks a unit proves nothing: its instance may have ended, or lost the name to another.
+    async fn review(&mut self, survey: &Survey, round: &mut Round) -> Setbacks {
+        let mut unwritten = Setbacks::new();
+        for (key, setback) in std::mem::take(&mut self.setbacks) {
+            let ((zone, _), Setback { unit, error, .. }) = (&key, &setback);
+            // The SDK repeats a request whose reply is lost, and the repeat then loses the race.
+            let may_have_landed = matches!(error.fault, Fault::Unreachable | Fault::Raced);
+            match survey.zones.get(zone) {
+                Some(Err(_)) => _ = self.setbacks.insert(key, setback),
+                Some(Ok(view)) if may_have_landed && view.shows(unit) => {
+                    self.report_written(zone, unit).await;
+                    round.written.insert(unit.holder.clone());
+                }
+                _ => _ = unwritten.insert(key, setback),
+            }
+        }
+        unwritten
     }
 
     /// The units that may be sent. The others are reported.
@@ -195,10 +212,17 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Two reads of these instances differ, and the second may be the older. Only an ending is sure.
+    pub fn doubt(&mut self, moved: &[Instance]) {
+        for instance in moved.iter().filter(|it| it.lifecycle != Lifecycle::Ended) {
+            self.outcome.follow_up(instance.id.as_str(), FollowUp::Later);
+        }
+    }
+
     /// Hands back what the last round left unsettled.
-    pub fn give_up(&mut self, still_moving: &[InstanceId]) {
+    pub fn give_up(&mut self, still_moving: &[Instance]) {
         let scope = self.route53.run.scope;
-        for id in still_moving {
+        for Instance { id, .. } in still_moving {
             let finding = Finding::new(Kind::Dns, scope, id.as_str(), Status::Pending);
             self.unsent.push(finding.because("it changed while its records were being written"));
             self.outcome.follow_up(id.as_str(), FollowUp::Retry);

@@ -1,5 +1,7 @@
 //! Carries out the edits of one ACL: creation, rules, subnets, tags, deletion.
 
+use std::time::Duration;
+
 use driftless_reconcile::{CloudError, CloudResult, Fault, Run, SECOND_LOOK_AFTER, Tags};
 use itertools::Itertools;
 use serde_json::json;
@@ -7,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::{
     lists::{self, Rewrite},
-    order::Step,
+    order::{Step, reuses_a_number},
     plan::Edit,
     raw::{RawEntry, live_rules},
     repairer::{Life, NetworkAcls, Slot},
@@ -19,6 +21,8 @@ use super::{
 /// Runs that create one ACL in the same period share a client token, and so make it once. The
 /// token cannot last for ever: EC2 would go on answering with an ACL that has been deleted.
 const TOKEN_PERIOD_SECONDS: i64 = 120;
+/// The run before us may have just finished the list that we still read as it was.
+const TIME_FOR_READS_TO_CATCH_UP: Duration = Duration::from_secs(5);
 
 pub struct Writer<'a> {
     pub acls: &'a NetworkAcls,
@@ -89,6 +93,10 @@ impl Writer<'_> {
             return Ok(());
         };
         let (Run { scope, retry, .. }, port, id) = (*self.run, &self.acls.port, &self.slot.acl.id);
+        let steps = chain.iter().flat_map(|rewrite| &rewrite.steps).copied().collect_vec();
+        if reuses_a_number(&steps) {
+            retry.pause(TIME_FOR_READS_TO_CATCH_UP).await?;
+        }
         // EC2 has no conditional write, and a sweep's listing can be minutes old by now.
         let fresh = self.acls.read(self.run, self.slot).await?;
         let rules = fresh.acl(id).and_then(|acl| live_rules(&acl.entries, direction).ok());
@@ -98,7 +106,7 @@ impl Writer<'_> {
                 "its rules changed after they were read",
             ));
         }
-        for step in chain.iter().flat_map(|rewrite| &rewrite.steps) {
+        for step in &steps {
             let write = || async {
                 match step {
                     Step::Create(rule) => {

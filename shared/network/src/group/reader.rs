@@ -51,6 +51,12 @@ impl Reader<'_> {
             return self.created(slot).await.map(Some);
         }
         let mut fresh = self.look(slot).await?;
+        if slot.history == History::Requested && fresh.group.is_some() {
+            return self
+                .created(&Slot { group: None, history: History::Created, ..fresh })
+                .await
+                .map(Some);
+        }
         if fresh.group.is_none() && slot.group.is_some() && slot.history != History::Deleted {
             self.run.retry.pause(SECOND_LOOK_AFTER).await?;
             fresh = self.look(slot).await?;
@@ -71,8 +77,10 @@ impl Reader<'_> {
                 return Ok(fresh);
             }
             let Some(delay) = delays.next() else {
+                // After so long, someone has revoked the default egress already.
                 let detail = "it is not visible yet";
-                return Err(CloudError::new(Fault::NotFound, "reading the new group", detail));
+                let unseen = CloudError::new(Fault::NotFound, "reading the new group", detail);
+                return if fresh.group.is_some() { Ok(fresh) } else { Err(unseen) };
             };
             self.run.retry.pause(delay).await?;
         }
@@ -94,11 +102,9 @@ impl Reader<'_> {
     }
 
     async fn look(&self, slot: &Slot) -> CloudResult<Slot> {
-        let group = match slot
-            .id
-            .as_deref()
-            .filter(|_| slot.group.is_some() || slot.history != History::Untouched)
-        {
+        let group = match slot.id.as_deref().filter(|_| {
+            slot.group.is_some() || !matches!(slot.history, History::Untouched | History::Requested)
+        }) {
             Some(id) => self.groups(Lookup::Ids(&[id])).await?.into_iter().find(|it| it.id == id),
             None => self.groups(Lookup::All).await?.into_iter().find(|it| slot.is_place_of(it)),
         };

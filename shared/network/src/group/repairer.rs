@@ -136,6 +136,7 @@ impl Repairer for SecurityGroups {
         let Run { scope, retry, .. } = *run;
         match edits.first() {
             Some(Edit::Create(group)) => {
+                slot.history = History::Requested;
                 slot.id = Some(retry.call(|| self.port.create_group(scope, group)).await?);
                 slot.history = History::Created;
                 *slot = self.reader(run).created(slot).await?;

@@ -31,6 +31,8 @@ pub struct Slot {
 pub enum History {
     #[default]
     Untouched,
+    /// We asked for it to be created, and got no id.
+    Requested,
     Created,
     Deleted,
     /// EC2 would not delete it, for this reason.

@@ -53,7 +53,11 @@ impl<'a, R: Repairer> Case<'a, R> {
                 let plan = self.plan(&fresh);
                 self.repair(run, fresh, plan).await;
             }
-            Ok(None) => self.outcome.follow_up(&self.name, FollowUp::Retry),
+            Ok(None) => {
+                self.outcome.follow_up(&self.name, FollowUp::Retry);
+                let why = "a second read did not find it";
+                self.report_unwritten(&leave_repairs(stale, Status::Pending, why, |_| true));
+            }
             Err(error) => {
                 self.outcome.follow_up_after(&self.name, &error);
                 self.report_unwritten(&leave_repairs(
@@ -95,6 +99,17 @@ impl<'a, R: Repairer> Case<'a, R> {
                 None => self.unwritten(item),
             };
             self.outcome.report(finding);
+        }
+        self.report_new_drift(&plan, &ending);
+    }
+
+    /// What the read-back shows to be wrong, and the plan did not know of.
+    fn report_new_drift(&mut self, plan: &Plan<R::Edit>, ending: &Ending<R::Edit>) {
+        let is_new = |item: &&Item<R::Edit>| plan.items.iter().all(|old| old.field != item.field);
+        for item in ending.remaining.iter().flat_map(Plan::repairs).filter(is_new) {
+            let finding = self.unwritten(item).because("it drifted while the rest was repaired");
+            self.outcome.report(finding);
+            self.outcome.follow_up(&self.name, FollowUp::Retry);
         }
     }
 

@@ -13,7 +13,7 @@ mod tests;
 
 use driftless_reconcile::{Difference, diff_by_key};
 use judge::Judge;
-pub use step::Step;
+pub use step::{Step, reuses_a_number};
 
 use super::rule::Rule;
 

@@ -1,6 +1,7 @@
 //! One write.
 
 use driftless_reconcile::Difference;
+use itertools::Itertools;
 
 use super::{Rule, differences};
 
@@ -37,6 +38,15 @@ impl Step {
         }
         Some(rules)
     }
+}
+
+/// Whether a number is deleted and then created again. Repeating other steps on a list that has
+/// had them already changes nothing or fails, but these would delete its final rules.
+pub fn reuses_a_number(steps: &[Step]) -> bool {
+    steps.iter().enumerate().any(|(done, step)| match step {
+        Step::Create(rule) => steps.iter().take(done).contains(&Step::Delete(rule.number)),
+        _ => false,
+    })
 }
 
 /// `start`, and the list after each step.
