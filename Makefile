@@ -16,7 +16,7 @@ STAMPS := $(foreach tool,$(TOOLS),$(call stamp,$(tool)))
 PEER_STAMPS := $(foreach peer,$(PEERS),$(call stamp,$(peer)))
 
 .PHONY: help build dist demo bench test e2e cdk lint workflows tools lock
-.PHONY: ci cargo-test clippy fuzz lint-text
+.PHONY: ci cargo-test clippy fuzz lint-text replay sabotage soak
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -34,6 +34,7 @@ demo: build tools ## Deploy to local emulators and watch drift being repaired
 
 bench: dist tools $(PEER_STAMPS) ## Measure the release beside its peers; ARGS='cold acls' picks jobs
 	@PYTHONPATH=tests exec $(BIN)/python -m bench --binaries dist/$(ARCH) $(ARGS)
+	@$(if $(ARGS),,$(SIMULATE) rush)
 
 # Each target's output is held until it ends. If one fails the others finish, and the whole fails.
 SIDE_BY_SIDE := --jobs --keep-going --output-sync=target --no-print-directory
@@ -41,15 +42,26 @@ SIDE_BY_SIDE := --jobs --keep-going --output-sync=target --no-print-directory
 TESTS := e2e cargo-test cdk ARGS=--numprocesses=3
 
 test: build tools ## Run every test, the demo included
-	$(MAKE) $(SIDE_BY_SIDE) $(TESTS)
+	$(MAKE) $(SIDE_BY_SIDE) $(TESTS) $(BESIDE_TESTS)
 
 # Clippy comes second because it would hold Cargo's lock, and every test waits for the build.
 ci: tools ## Run lint, workflows and test, side by side
 	$(MAKE) $(SIDE_BY_SIDE) build lint-text workflows
-	$(MAKE) $(SIDE_BY_SIDE) $(TESTS) clippy
+	$(MAKE) test BESIDE_TESTS=clippy
 
 cargo-test:
 	nice cargo test --workspace --locked
+
+SIMULATE := cargo run --locked --quiet --profile soak -p driftless-sim --bin simulate --
+SEEDS := 100000
+soak: ## Check the promises under faults, for SEEDS seeds
+	$(SIMULATE) soak $(SEEDS) $(ARGS)
+
+replay: ## Print every step of the simulation's seed SEED
+	@$(SIMULATE) replay $(SEED)
+
+sabotage: ## Break the product in three ways, and see the simulation catch each
+	tests/sim/sabotage/run.sh
 
 CASES := 20000
 fuzz: ## Run the parsers' properties on CASES inputs each; SEED=N replays a run
@@ -82,6 +94,7 @@ clippy:
 
 lint-text: tools
 	cargo fmt --check
+	git apply --check tests/sim/sabotage/*.patch
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

@@ -18,16 +18,14 @@ use driftless_network::{Acl, AclPort, Direction, RawEntry, Subnet};
 use driftless_reconcile::{CloudResult, Fault, Scope, Tags};
 use ipnet::IpNet;
 
-use crate::Cloud;
-
-type Answer<T> = Result<T, (Fault, String)>;
+use crate::{Cloud, calls::Answer};
 
 pub struct Acls {
     /// Entries per direction, without the built-in ones.
     pub quota: Cell<usize>,
     /// How many listings miss each ACL that is created.
     pub lag: Cell<usize>,
-    acls: RefCell<BTreeMap<String, Acl>>,
+    pub(crate) acls: RefCell<BTreeMap<String, Acl>>,
     subnets: RefCell<Vec<Subnet>>,
     /// Each move by a call: the subnet, and its new ACL as it was at that moment.
     moves: RefCell<Vec<(String, Acl)>>,
@@ -294,7 +292,7 @@ impl AclPort for Cloud {
             }
             accepted(entry).map(|entry| self.acls.put(acl, entry))
         };
-        self.serve("CreateNetworkAclEntry", create).await
+        self.serve_write("CreateNetworkAclEntry", acl, create).await
     }
 
     async fn replace_entry(&self, _: &Scope, acl: &str, entry: &RawEntry) -> CloudResult<()> {
@@ -302,7 +300,7 @@ impl AclPort for Cloud {
             self.acls.require(acl, entry)?;
             accepted(entry).map(|entry| self.acls.put(acl, entry))
         };
-        self.serve("ReplaceNetworkAclEntry", replace).await
+        self.serve_write("ReplaceNetworkAclEntry", acl, replace).await
     }
 
     async fn delete_entry(
@@ -320,6 +318,6 @@ impl AclPort for Cloud {
             acls.get_mut(acl).unwrap().entries.retain(|other| key(other) != key(&entry));
             Ok(())
         };
-        self.serve("DeleteNetworkAclEntry", delete).await
+        self.serve_write("DeleteNetworkAclEntry", acl, delete).await
     }
 }

@@ -3,11 +3,13 @@
 use std::{cell::RefCell, collections::VecDeque, time::Duration};
 
 use driftless_reconcile::{CloudError, CloudResult, Fault};
+use tokio::time::{Instant, sleep};
 
-use crate::Cloud;
+use crate::{Cloud, Past};
 
 const LATENCY: Duration = Duration::from_millis(20);
 
+pub(crate) type Answer<T> = Result<T, (Fault, String)>;
 type Interference = Box<dyn FnOnce(&Cloud)>;
 
 /// What happens to one call.
@@ -15,6 +17,7 @@ enum Mishap {
     Nothing,
     Fail(Fault),
     LoseReply,
+    Resend,
     Before(Interference),
 }
 
@@ -22,6 +25,9 @@ enum Mishap {
 #[derive(Default)]
 pub struct Calls {
     log: RefCell<Vec<&'static str>>,
+    /// An action, the state that answers it, and until when.
+    lag: RefCell<Option<(&'static str, Past, Instant)>>,
+    locked: RefCell<Option<String>>,
     mishaps: RefCell<VecDeque<(&'static str, Mishap)>>,
 }
 
@@ -41,6 +47,16 @@ impl Calls {
         self.arrange(action, Mishap::LoseReply)
     }
 
+    /// Carries out the next call twice, as when the SDK sends it again after a lost reply.
+    pub fn resend(&self, action: &'static str) -> &Self {
+        self.arrange(action, Mishap::Resend)
+    }
+
+    /// For a while, answers the reads of `action` from an earlier state.
+    pub fn lag(&self, action: &'static str, past: Past, duration: Duration) {
+        self.lag.replace(Some((action, past, Instant::now() + duration)));
+    }
+
     /// Has someone else act just before the next call.
     pub fn before(&self, action: &'static str, interfere: impl FnOnce(&Cloud) + 'static) -> &Self {
         self.arrange(action, Mishap::Before(Box::new(interfere)))
@@ -57,10 +73,7 @@ impl Calls {
 
     /// Like [`Self::take`], without the reads and the ledger's calls.
     pub fn take_writes(&self) -> Vec<&'static str> {
-        let is_read =
-            |action: &&str| ["Describe", "List", "Get"].iter().any(|verb| action.starts_with(verb));
-        let is_ledger = |action: &&str| action.ends_with("Item") || *action == "Query";
-        self.take().into_iter().filter(|action| !is_read(action) && !is_ledger(action)).collect()
+        self.take().into_iter().filter(|action| is_write(action)).collect()
     }
 
     pub(crate) fn restore(&self, log: Vec<&'static str>) {
@@ -81,24 +94,66 @@ impl Calls {
     }
 }
 
+/// Whether it changes a governed resource. The ledger's calls do not.
+pub(crate) fn is_write(action: &str) -> bool {
+    let is_read = ["Describe", "List", "Get"].iter().any(|verb| action.starts_with(verb));
+    !(is_read || action.ends_with("Item") || action == "Query")
+}
+
 impl Cloud {
+    /// Denies every change to the rules or settings of one ACL, group or database.
+    pub fn lock(&self, resource: &str) {
+        self.calls.locked.replace(Some(resource.into()));
+    }
+
+    /// Like [`Self::serve`], for a write that [`Self::lock`] can deny.
+    pub(crate) async fn serve_write<T>(
+        &self,
+        action: &'static str,
+        resource: &str,
+        mut effect: impl FnMut() -> Answer<T>,
+    ) -> CloudResult<T> {
+        let is_locked = self.calls.locked.borrow().as_deref() == Some(resource);
+        let denial = || Err((Fault::Denied, "UnauthorizedOperation".into()));
+        self.serve(action, || if is_locked { denial() } else { effect() }).await
+    }
+
     /// Serves one request. `effect` is atomic; other workers can run before it.
     pub(crate) async fn serve<T>(
         &self,
         action: &'static str,
-        effect: impl FnOnce() -> Result<T, (Fault, String)>,
+        effect: impl FnMut() -> Answer<T>,
     ) -> CloudResult<T> {
         self.calls.log.borrow_mut().push(action);
-        tokio::time::sleep(LATENCY).await;
-        let answer = match self.calls.next_mishap(action) {
+        let weather = self.weather.borrow().clone();
+        let answer = match weather {
+            Some(weather) => weather.serve(self, action, effect).await,
+            None => self.serve_as_arranged(action, effect).await,
+        };
+        answer.map_err(|(fault, detail)| CloudError::new(fault, action, detail))
+    }
+
+    async fn serve_as_arranged<T>(
+        &self,
+        action: &str,
+        mut effect: impl FnMut() -> Answer<T>,
+    ) -> Answer<T> {
+        sleep(LATENCY).await;
+        if let Some((lagging, past, until)) = &*self.calls.lag.borrow()
+            && *lagging == action
+            && Instant::now() < *until
+        {
+            return past.revisit(self, effect);
+        }
+        match self.calls.next_mishap(action) {
             Mishap::Nothing => effect(),
             Mishap::Fail(fault) => Err((fault, format!("injected {fault:?}"))),
             Mishap::LoseReply => effect().and(Err((Fault::Unreachable, "timed out".into()))),
+            Mishap::Resend => effect().and_then(|_| effect()),
             Mishap::Before(interfere) => {
                 interfere(self);
                 effect()
             }
-        };
-        answer.map_err(|(fault, detail)| CloudError::new(fault, action, detail))
+        }
     }
 }

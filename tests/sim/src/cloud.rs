@@ -1,15 +1,27 @@
 //! The fakes together, and short ways to run the real engine against them.
 
-use std::{cell::Cell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
 use driftless_engine::{Engine, Job, Policy, Session};
-use driftless_ledger::{Ledger, MemoryLedger};
+use driftless_ledger::{Ledger, LedgerPort, MemoryLedger};
 use driftless_reconcile::{Clock, Intent, Kind, Outcome, Retry, Scope, Status, Targets};
 
-use crate::{Calls, acls::Acls, groups::Groups, instances::Instances, rds::Rds, route53::Route53};
+use crate::{
+    Calls, acls::Acls, groups::Groups, instances::Instances, rds::Rds, route53::Route53,
+    soak::Weather,
+};
 
 pub fn home() -> Scope {
     "123456789012/us-east-1".parse().unwrap()
+}
+
+/// Runs `work` on a clock that jumps to the next timer whenever all tasks wait.
+pub fn on_virtual_time<T>(work: impl Future<Output = T>) -> T {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_time().start_paused(true).build().unwrap().block_on(work)
 }
 
 /// Each finding's resource and status.
@@ -28,6 +40,8 @@ pub struct Cloud {
     pub route53: Route53,
     /// Engines use it once [`Self::share_ledger`] has been called.
     pub table: MemoryLedger,
+    /// In a simulation, it takes the place of the mishaps that a test arranges.
+    pub(crate) weather: RefCell<Option<Rc<Weather>>>,
     has_ledger: Cell<bool>,
     retry: Retry,
 }
@@ -43,22 +57,35 @@ impl Cloud {
             rds: Rds::default(),
             route53: Route53::default(),
             table: MemoryLedger::default(),
+            weather: RefCell::default(),
             has_ledger: Cell::new(false),
             retry: Retry::seeded(None, 1),
         })
     }
 
-    /// A cold engine. `policy` needs no `version` or `owner`, and enforces unless it has a `mode`.
-    pub fn engine(self: &Rc<Self>, policy: &str) -> Engine {
-        let has_mode = policy.lines().any(|line| line.starts_with("mode:"));
+    /// `text` needs no `version` or `owner`, and enforces unless it has a `mode`.
+    pub fn policy(text: &str) -> Policy {
+        let has_mode = text.lines().any(|line| line.starts_with("mode:"));
         let mode = if has_mode { "" } else { "mode: enforce\n" };
-        let policy = Policy::parse(&format!("version: 1\nowner: test\n{mode}{policy}"))
-            .unwrap_or_else(|error| panic!("{}", error.render()));
+        Policy::parse(&format!("version: 1\nowner: test\n{mode}{text}"))
+            .unwrap_or_else(|error| panic!("{}", error.render()))
+    }
+
+    /// A cold engine, for a text that [`Self::policy`] reads.
+    pub fn engine(self: &Rc<Self>, policy: &str) -> Engine {
+        self.engine_for(Self::policy(policy))
+    }
+
+    pub fn engine_for(self: &Rc<Self>, policy: Policy) -> Engine {
         let engine = Engine::new(policy)
             .with_dns(self.clone())
             .with_network(self.clone())
             .with_rds(self.clone());
-        if self.has_ledger.get() { engine.with_ledger(self.clone()) } else { engine }
+        self.shared_ledger().into_iter().fold(engine, Engine::with_ledger)
+    }
+
+    pub fn shared_ledger(self: &Rc<Self>) -> Option<Rc<dyn LedgerPort>> {
+        self.has_ledger.get().then(|| self.clone() as _)
     }
 
     pub fn share_ledger(&self) {

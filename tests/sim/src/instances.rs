@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 #[derive(Default)]
 pub struct Instances {
-    all: RefCell<BTreeMap<InstanceId, Instance>>,
+    pub(crate) all: RefCell<BTreeMap<InstanceId, Instance>>,
 }
 
 impl Instances {

@@ -2,13 +2,13 @@
 
 use async_trait::async_trait;
 use driftless_ledger::{Condition, Key, LedgerPort, Row};
-use driftless_reconcile::{CloudResult, Fault};
+use driftless_reconcile::CloudResult;
 use futures::FutureExt;
 
-use crate::Cloud;
+use crate::{Cloud, calls::Answer};
 
 /// The table in memory never waits.
-fn at_once<T>(call: impl Future<Output = CloudResult<T>>) -> Result<T, (Fault, String)> {
+fn at_once<T>(call: impl Future<Output = CloudResult<T>>) -> Answer<T> {
     call.now_or_never().unwrap().map_err(|error| (error.fault, error.detail))
 }
 

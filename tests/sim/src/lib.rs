@@ -11,8 +11,14 @@ mod cloud;
 pub mod groups;
 pub mod instances;
 mod ledger;
+mod past;
+pub mod queue;
+mod rates;
 pub mod rds;
 pub mod route53;
+pub mod rush;
+pub mod soak;
 
 pub use calls::Calls;
-pub use cloud::{Cloud, home, statuses};
+pub use cloud::{Cloud, home, on_virtual_time, statuses};
+pub use past::Past;

@@ -22,18 +22,16 @@ use driftless_rds::{
 use driftless_reconcile::{CloudResult, Fault, Scope};
 use tokio::time::Instant;
 
-use crate::Cloud;
+use crate::{Cloud, calls::Answer};
 
 const PAGE: usize = 100;
 const SUBNET_GROUP: &str = "main";
 /// Where every database is.
 pub const VPC: &str = "vpc-0db";
 
-type Answer<T> = Result<T, (Fault, String)>;
-
 #[derive(Default)]
 pub struct Rds {
-    databases: RefCell<BTreeMap<String, Database>>,
+    pub(crate) databases: RefCell<BTreeMap<String, Database>>,
     /// What reads give in place of the truth, and until when.
     stale: RefCell<BTreeMap<String, (Database, Instant)>>,
     lag: Cell<Option<(&'static str, Duration)>>,
@@ -303,7 +301,7 @@ impl RdsPort for Cloud {
         _: &str,
     ) -> CloudResult<BTreeSet<String>> {
         let types = log_types(engine).iter().map(ToString::to_string);
-        self.serve("DescribeDBEngineVersions", || Ok(types.collect())).await
+        self.serve("DescribeDBEngineVersions", || Ok(types.clone().collect())).await
     }
 
     async fn modify_database(
@@ -316,6 +314,6 @@ impl RdsPort for Cloud {
             Class::Cluster => "ModifyDBCluster",
             Class::Instance => "ModifyDBInstance",
         };
-        self.serve(action, || self.rds.modify(id.to_string(), request)).await
+        self.serve_write(action, &id.to_string(), || self.rds.modify(id.to_string(), request)).await
     }
 }

@@ -2,9 +2,13 @@
 //!
 //! It stores names with octal escapes, lists in ASCII order of reversed labels, and pages. Batches
 //! are atomic, and are checked for size, exact deletes, CNAME and routing clashes, malformed values,
-//! and the limits on members and zone size. It does not enforce request rates.
+//! and the limits on members and zone size. Request rates hold only once they are turned on.
 
-use std::{cell::RefCell, collections::BTreeMap, net::IpAddr};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeMap,
+    net::IpAddr,
+};
 
 use async_trait::async_trait;
 use driftless_dns::{
@@ -14,7 +18,12 @@ use driftless_dns::{
 use driftless_policy::VpcId;
 use driftless_reconcile::{AccountId, CloudResult, Fault, Scope};
 
-use crate::{Cloud, home};
+use crate::{
+    Cloud,
+    calls::Answer,
+    home,
+    rates::{Allowance, CHANGES, REQUESTS},
+};
 
 const ZONES_PER_PAGE: usize = 100;
 
@@ -36,6 +45,8 @@ pub struct Route53 {
     zones: RefCell<Vec<HostedZone>>,
     refused: RefCell<Vec<DnsName>>,
     batches: RefCell<Vec<Batch>>,
+    /// Of requests, and of record changes.
+    allowances: OnceCell<[Allowance; 2]>,
 }
 
 /// A simple record set, such as `record("a.corp.example", "A", 60, &["10.0.0.1"])`.
@@ -64,6 +75,15 @@ impl Route53 {
         let mut zones = self.zones.borrow_mut();
         zones.iter_mut().find(|zone| zone.id.as_str() == id).unwrap().account =
             account.parse().unwrap();
+    }
+
+    pub fn enforce_rates(&self) {
+        self.allowances.get_or_init(|| [REQUESTS, CHANGES].map(Allowance::new));
+    }
+
+    fn charge(&self, changes: usize) -> Answer<()> {
+        let Some([requests, records]) = self.allowances.get() else { return Ok(()) };
+        requests.take(1).and_then(|()| records.take(changes))
     }
 
     pub fn delete_zone(&self, id: &str) {
@@ -113,8 +133,8 @@ impl Route53 {
     fn with_zone<T>(
         &self,
         id: &ZoneId,
-        action: impl FnOnce(&mut HostedZone) -> Result<T, (Fault, String)>,
-    ) -> Result<T, (Fault, String)> {
+        action: impl FnOnce(&mut HostedZone) -> Answer<T>,
+    ) -> Answer<T> {
         let mut zones = self.zones.borrow_mut();
         let zone = zones.iter_mut().find(|zone| zone.id.as_str() == id.as_str());
         action(zone.ok_or((Fault::NotFound, "NoSuchHostedZone".into()))?)
@@ -125,8 +145,8 @@ impl Route53 {
         &self,
         scope: &Scope,
         id: &ZoneId,
-        action: impl FnOnce(&mut HostedZone) -> Result<T, (Fault, String)>,
-    ) -> Result<T, (Fault, String)> {
+        action: impl FnOnce(&mut HostedZone) -> Answer<T>,
+    ) -> Answer<T> {
         self.with_zone(id, |zone| match zone.account == scope.account {
             true => action(zone),
             false => Err((Fault::Denied, "AccessDenied".into())),
@@ -264,9 +284,9 @@ impl DnsPort for Cloud {
                 .collect::<Vec<_>>()
         };
         for _ in 1..own().len().div_ceil(ZONES_PER_PAGE) {
-            self.serve("ListHostedZones", || Ok(())).await?;
+            self.serve("ListHostedZones", || self.route53.charge(0)).await?;
         }
-        self.serve("ListHostedZones", || Ok(own())).await
+        self.serve("ListHostedZones", || self.route53.charge(0).map(|()| own())).await
     }
 
     async fn zones_attached_to(&self, _: &Scope, vpc: &VpcId) -> CloudResult<Vec<ZoneId>> {
@@ -293,11 +313,12 @@ impl DnsPort for Cloud {
             (reversed(name), kind.unwrap_or_default(), set_id.clone().unwrap_or_default())
         });
         let list = |zone: &mut HostedZone| {
+            self.route53.charge(0)?;
             let as_listed = |set: &RecordSet| RecordSet {
                 name: DnsName::listed(&(escaped(&set.name) + ".")),
                 ..set.clone()
             };
-            let mut rest = zone.sets.range(from..).map(|(_, set)| as_listed(set));
+            let mut rest = zone.sets.range(from.clone()..).map(|(_, set)| as_listed(set));
             let sets = rest.by_ref().take(limit.min(300).into()).collect();
             let next = rest.next().map(|set| set.key());
             Ok(Page {
@@ -314,6 +335,7 @@ impl DnsPort for Cloud {
 
     async fn change(&self, scope: &Scope, zone: &ZoneId, batch: &Batch) -> CloudResult<()> {
         let apply = |zone: &mut HostedZone| {
+            self.route53.charge(batch.sets().count())?;
             self.route53
                 .apply(zone, batch)
                 .map_err(|why| (Fault::Raced, format!("InvalidChangeBatch: {why}")))

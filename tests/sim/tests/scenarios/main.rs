@@ -9,4 +9,6 @@ mod groups;
 mod guard;
 mod import;
 mod rds;
+mod soak;
+mod soak_findings;
 mod undo;

@@ -2,12 +2,11 @@
 
 use driftless_lambda::{Notifier, Sweep};
 use driftless_reconcile::Intent;
-use driftless_sim::{Cloud, home};
+use driftless_sim::{Cloud, home, queue::Queue};
 use serde_json::json;
 use tracing::Level;
 
 use super::{
-    queue::Queue,
     rig::Log,
     stack::{ENFORCE, SSH, edit},
 };
@@ -21,7 +20,7 @@ async fn repairs_are_measured_at_any_log_level_with_100_values_a_line() {
         cloud.acls.add(id, &[], &[SSH]);
         item["causes"][id] = json!({"at": edit()["time"]});
     }
-    queue.push(item.to_string(), 0);
+    queue.push(item.to_string(), std::time::Duration::ZERO);
     let policy = format!("limits: {{max_removals: 200}}\n{ENFORCE}");
     queue.drain(&cloud, &cloud.engine(&policy), &Notifier::default()).await;
 
@@ -50,7 +49,8 @@ async fn only_a_sweep_that_queued_everything_is_counted() {
         let (cloud, log) = (Cloud::new(), Log::at(Level::ERROR));
         let engine = cloud.engine(ENFORCE);
         let variable = &|name: &str| (has_queue && name != "DRIFTLESS_STACK").then(|| name.into());
-        let sweep = Sweep { policy: engine.policy(), queues: &Queue::default(), variable };
+        let queue = Queue::default();
+        let sweep = Sweep { policy: engine.policy(), queues: &queue.sender(), variable };
         let swept = sweep.handle(cloud.session(&home(), Intent::Apply), None, &payload).await;
         let lines = log.lines("metrics");
         assert_eq!((swept.is_ok(), lines.len()), (has_queue, sweeps));

@@ -10,7 +10,6 @@ mod handovers;
 mod logs;
 mod metrics;
 mod notifications;
-mod queue;
 mod rig;
 mod scale;
 mod stack;

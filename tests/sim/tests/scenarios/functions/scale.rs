@@ -6,15 +6,14 @@ use async_trait::async_trait;
 use driftless_engine::{Engine, Job, Session};
 use driftless_lambda::{Notifier, Runner, Sweep};
 use driftless_reconcile::{CloudResult, Fault, Outcome, Retry, Scope, Targets};
-use driftless_sim::{Cloud, home};
+use driftless_sim::{
+    Cloud, home,
+    queue::{Queue, Tally},
+};
 use tokio::time::{Instant, sleep};
 use tracing::Level;
 
-use super::{
-    queue::{Drained, Queue},
-    rig::Log,
-    stack::ENFORCE,
-};
+use super::{rig::Log, stack::ENFORCE};
 
 /// The real engine, behind a first read that takes `read`, or for ever.
 struct Slow {
@@ -56,13 +55,15 @@ fn organisation() -> String {
 /// Queues a sweep, which has 5 seconds.
 async fn queued(engine: &Engine) -> Queue {
     let queue = Queue::default();
-    let sweep = Sweep { policy: engine.policy(), queues: &queue, variable: &|_| Some("q".into()) };
     let retry = Retry::seeded(Some(Instant::now() + Duration::from_secs(5)), 1);
-    sweep.run(&home(), &retry).await.unwrap();
+    Sweep { policy: engine.policy(), queues: &queue.sender(), variable: &|_| Some("q".into()) }
+        .run(&home(), &retry)
+        .await
+        .unwrap();
     queue
 }
 
-async fn sweep(cloud: &Rc<Cloud>, engine: &Engine, runner: &dyn Runner) -> Drained {
+async fn sweep(cloud: &Rc<Cloud>, engine: &Engine, runner: &dyn Runner) -> Tally {
     let notifier = Notifier::new(Some(cloud.clone()), None);
     queued(engine).await.drain(cloud, runner, &notifier).await
 }

@@ -1,0 +1,146 @@
+//! Faults of stale reads and lost replies, each as the shortest story that shows it.
+
+use std::{rc::Rc, time::Duration};
+
+use driftless_rds::{Setting, Value};
+use driftless_reconcile::{Fault, FollowUp, Hint, Kind, Outcome, Status::*, Targets};
+use driftless_sim::{Cloud, Past, acls::entry, statuses};
+
+const CHANGE: &str = "ChangeResourceRecordSets";
+const HOSTS: &str =
+    "dns: [{name: hosts, match: {all: true}, zone: corp.example, record: '{tag:Name}'}]";
+const LAG: Duration = Duration::from_secs(4);
+
+fn cloud_with_instance(tags: &[(&str, &str)]) -> Rc<Cloud> {
+    let cloud = Cloud::new();
+    cloud.route53.add_zone("Z1", "corp.example", Some("vpc-1"));
+    cloud.instances.launch("i-1", "10.0.1.5", tags);
+    cloud
+}
+
+async fn launch_event(cloud: &Rc<Cloud>) -> Outcome {
+    cloud.react(&cloud.engine(HOSTS), Kind::Dns, &Targets::one("i-1", Hint::created())).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_that_never_arrived_is_not_repaired_just_because_it_is_no_longer_needed() {
+    let cloud = cloud_with_instance(&[("Name", "web")]);
+    cloud.calls.fail(CHANGE, Fault::Unreachable, 1);
+    cloud.calls.allow("DescribeInstances", 1);
+    cloud.calls.before("DescribeInstances", |cloud| cloud.instances.terminate("i-1"));
+
+    assert_eq!(statuses(&launch_event(&cloud).await), []);
+    cloud.assert_settled(HOSTS).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_whose_fate_cannot_be_read_is_failed_and_tried_again() {
+    let cloud = cloud_with_instance(&[("Name", "web")]);
+    cloud.calls.fail(CHANGE, Fault::Unreachable, 1);
+    cloud.calls.allow("ListResourceRecordSets", 1);
+    cloud.calls.fail("ListResourceRecordSets", Fault::Unreachable, 1);
+
+    let outcome = launch_event(&cloud).await;
+
+    assert_eq!(statuses(&outcome), [("Z1", Failed), ("i-1", Failed)]);
+    assert_eq!(outcome.unfinished["i-1"], FollowUp::Retry);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_that_the_sdk_sent_twice_is_reported_once() {
+    let cloud = cloud_with_instance(&[("Name", "web")]);
+    cloud.calls.resend(CHANGE);
+
+    assert_eq!(statuses(&launch_event(&cloud).await), [("i-1", Repaired)]);
+    cloud.assert_settled(HOSTS).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_instance_that_reads_two_ways_in_one_run_is_looked_at_again_later() {
+    let cloud = cloud_with_instance(&[]);
+    let untagged = Past::of(&cloud);
+    cloud.instances.tag("i-1", "Name", "web");
+    cloud.calls.before(CHANGE, |cloud| cloud.calls.lag("DescribeInstances", untagged, LAG));
+
+    assert_eq!(launch_event(&cloud).await.unfinished["i-1"], FollowUp::Later);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_group_whose_creation_lost_its_reply_still_loses_its_default_egress() {
+    let (cloud, policy) = (Cloud::new(), "security_groups: [{name: cage, vpc: vpc-1, egress: []}]");
+    cloud.groups.add("sg-0", "default", &[]);
+    cloud.calls.lose_reply("CreateSecurityGroup");
+    cloud.calls.lag("DescribeSecurityGroupRules", Past::of(&cloud), LAG);
+
+    cloud.converge(policy).await;
+
+    assert_eq!(cloud.groups.rules(&cloud.groups.named("cage").unwrap().id), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn drift_that_only_the_read_back_shows_is_reported_and_tried_again() {
+    let cloud = Cloud::new();
+    cloud.acls.add("acl-1", &[], &["90 allow 6 22-22 0.0.0.0/0"]);
+    cloud.calls.before("DeleteNetworkAclEntry", |cloud| {
+        cloud.acls.put("acl-1", entry("egress 90 allow -1 0.0.0.0/0"));
+    });
+
+    let policy = "network_acls: [{name: app, match: {all: true}, ingress: [], egress: []}]";
+    let outcome = cloud.sweep(policy).await;
+
+    assert_eq!(statuses(&outcome), [("acl-1", Repaired), ("acl-1", Drifted)]);
+    assert_eq!(outcome.unfinished["acl-1"], FollowUp::Retry);
+}
+
+#[tokio::test(start_paused = true)]
+async fn drift_of_a_resource_that_a_second_read_misses_is_pending_and_not_silent() {
+    let cloud = Cloud::new();
+    cloud.share_ledger();
+    let without_it = Past::of(&cloud);
+    cloud.acls.add("acl-1", &[], &["90 allow 6 22-22 0.0.0.0/0"]);
+    cloud.calls.before("PutItem", |cloud| cloud.calls.lag("DescribeNetworkAcls", without_it, LAG));
+
+    let outcome = cloud.sweep("network_acls: [{name: app, match: {all: true}, ingress: []}]").await;
+
+    assert_eq!(statuses(&outcome), [("acl-1", Pending)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_finished_list_that_still_reads_as_it_was_is_not_deleted_and_made_again() {
+    let (ssh, https) = ("allow 6 22-22 0.0.0.0/0", "allow 6 443-443 0.0.0.0/0");
+    let cloud = Cloud::new();
+    let set = |rules: &[(u16, &str)]| {
+        cloud.acls.add("acl-1", &[], &[]);
+        rules.iter().for_each(|(at, it)| cloud.acls.put("acl-1", entry(&format!("{at} {it}"))));
+    };
+    set(&[(1, ssh), (2, https)]);
+    cloud.calls.lag("DescribeNetworkAcls", Past::of(&cloud), LAG);
+    set(&[(1, https), (2, ssh)]);
+    let rule = |number, port| {
+        format!(
+            "{{number: {number}, action: allow, protocol: tcp, ports: {port}, cidr: 0.0.0.0/0}}"
+        )
+    };
+    let ingress = [rule(1, 443), rule(2, 22)].join(", ");
+
+    cloud
+        .sweep(&format!("network_acls: [{{name: a, match: {{all: true}}, ingress: [{ingress}]}}]"))
+        .await;
+
+    assert_eq!(cloud.calls.take_writes(), [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_immediate_change_is_not_sent_once_the_last_read_shows_that_it_would_restart() {
+    let cloud = Cloud::new();
+    cloud.rds.add("db:orders", "postgres");
+    cloud.calls.allow("DescribeDBInstances", 1).before("DescribeDBInstances", |cloud| {
+        cloud.rds.get("db:orders").with(Setting::BackupRetentionDays, Value::Number(0));
+    });
+    let policy = "rds: [{name: all, match: {all: true}, apply_immediately: true, multi_az: true, \
+                  backup_retention_days: 7}]";
+
+    cloud.converge(policy).await;
+
+    assert_eq!(cloud.rds.take_requests(), ["db:orders MultiAz=true ApplyImmediately"]);
+}
