@@ -58,7 +58,7 @@ soak: ## Check the promises under faults, for SEEDS seeds
 	$(SIMULATE) soak $(SEEDS) $(ARGS)
 
 replay: ## Print every step of the simulation's seed SEED
-	@$(SIMULATE) replay $(SEED)
+	@$(SIMULATE) replay $(or $(SEED),$(error give the seed, as in `make replay SEED=7`))
 
 sabotage: ## Break the product in three ways, and see the simulation catch each
 	tests/sim/sabotage/run.sh

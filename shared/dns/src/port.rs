@@ -49,6 +49,6 @@ pub trait DnsPort {
         limit: u16,
     ) -> CloudResult<Page>;
 
-    /// Applies all of the batch or none of it.
+    /// Applies all of the batch or none of it, and sends it once: `Raced` means another writer.
     async fn change(&self, scope: &Scope, zone: &ZoneId, batch: &Batch) -> CloudResult<()>;
 }

@@ -17,7 +17,6 @@ enum Mishap {
     Nothing,
     Fail(Fault),
     LoseReply,
-    Resend,
     Before(Interference),
 }
 
@@ -27,6 +26,8 @@ pub struct Calls {
     log: RefCell<Vec<&'static str>>,
     /// An action, the state that answers it, and until when.
     lag: RefCell<Option<(&'static str, Past, Instant)>>,
+    /// The resource of the latest write, where [`Cloud::serve_write`] names one.
+    pub(crate) written: RefCell<Option<String>>,
     locked: RefCell<Option<String>>,
     mishaps: RefCell<VecDeque<(&'static str, Mishap)>>,
 }
@@ -45,11 +46,6 @@ impl Calls {
     /// Carries out the next call, but answers that it timed out.
     pub fn lose_reply(&self, action: &'static str) -> &Self {
         self.arrange(action, Mishap::LoseReply)
-    }
-
-    /// Carries out the next call twice, as when the SDK sends it again after a lost reply.
-    pub fn resend(&self, action: &'static str) -> &Self {
-        self.arrange(action, Mishap::Resend)
     }
 
     /// For a while, answers the reads of `action` from an earlier state.
@@ -114,8 +110,12 @@ impl Cloud {
         mut effect: impl FnMut() -> Answer<T>,
     ) -> CloudResult<T> {
         let is_locked = self.calls.locked.borrow().as_deref() == Some(resource);
-        let denial = || Err((Fault::Denied, "UnauthorizedOperation".into()));
-        self.serve(action, || if is_locked { denial() } else { effect() }).await
+        let effect = || {
+            let answer =
+                if is_locked { Err((Fault::Denied, "AccessDenied".into())) } else { effect() };
+            answer.inspect(|_| drop(self.calls.written.replace(Some(resource.into()))))
+        };
+        self.serve(action, effect).await
     }
 
     /// Serves one request. `effect` is atomic; other workers can run before it.
@@ -136,7 +136,7 @@ impl Cloud {
     async fn serve_as_arranged<T>(
         &self,
         action: &str,
-        mut effect: impl FnMut() -> Answer<T>,
+        effect: impl FnOnce() -> Answer<T>,
     ) -> Answer<T> {
         sleep(LATENCY).await;
         if let Some((lagging, past, until)) = &*self.calls.lag.borrow()
@@ -149,7 +149,6 @@ impl Cloud {
             Mishap::Nothing => effect(),
             Mishap::Fail(fault) => Err((fault, format!("injected {fault:?}"))),
             Mishap::LoseReply => effect().and(Err((Fault::Unreachable, "timed out".into()))),
-            Mishap::Resend => effect().and_then(|_| effect()),
             Mishap::Before(interfere) => {
                 interfere(self);
                 effect()

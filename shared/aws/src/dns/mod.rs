@@ -4,6 +4,7 @@ mod instances;
 mod records;
 
 use async_trait::async_trait;
+use aws_config::retry::RetryConfig;
 use aws_sdk_route53::types::{HostedZone, RrType, VpcRegion};
 use driftless_dns::{
     Cursor, DnsPort, Page,
@@ -108,7 +109,10 @@ impl DnsPort for Aws {
             .map_err(|error| CloudError::new(Fault::Rejected, action, error))?;
         let route53 = self.client(scope, aws_sdk_route53::Client::new)?;
         let request = route53.change_resource_record_sets().hosted_zone_id(zone.as_str());
-        request.change_batch(batch).send().await.during(action).map(drop)
+        // Sent again after a lost reply, it would be refused as if someone else had written it.
+        let once = aws_sdk_route53::Config::builder().retry_config(RetryConfig::disabled());
+        let request = request.change_batch(batch).customize().config_override(once);
+        request.send().await.during(action).map(drop)
     }
 }
 

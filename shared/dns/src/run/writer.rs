@@ -94,8 +94,7 @@ impl<'a> Writer<'a> {
         let mut unwritten = Setbacks::new();
         for (key, setback) in std::mem::take(&mut self.setbacks) {
             let ((zone, _), Setback { unit, error, .. }) = (&key, &setback);
-            // The SDK repeats a request whose reply is lost, and the repeat then loses the race.
-            let may_have_landed = matches!(error.fault, Fault::Unreachable | Fault::Raced);
+            let may_have_landed = error.fault == Fault::Unreachable;
             match survey.zones.get(zone) {
                 Some(Err(_)) => _ = self.setbacks.insert(key, setback),
                 Some(Ok(view)) if may_have_landed && view.shows(unit) => {

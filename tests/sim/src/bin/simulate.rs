@@ -1,12 +1,13 @@
 //! Runs the simulation at a length that a test should not.
 
-use std::process::ExitCode;
+use std::{num::NonZeroU64, process::ExitCode};
 
 use clap::Parser;
 use driftless_sim::{
     rush::{LAUNCHES, rush},
     soak::{survey, trial},
 };
+use indicatif::ProgressBar;
 
 const RUSHES: u64 = 21;
 
@@ -14,7 +15,7 @@ const RUSHES: u64 = 21;
 enum Command {
     /// Check the promises under faults, once for each seed
     Soak {
-        seeds: u64,
+        seeds: NonZeroU64,
         #[arg(long, default_value_t = 0)]
         first: u64,
         /// Stop after this many have failed
@@ -30,15 +31,17 @@ enum Command {
 fn main() -> ExitCode {
     let has_passed = match Command::parse() {
         Command::Soak { seeds, first, patience } => {
-            let survey = survey(first..first.saturating_add(seeds), patience);
+            let bar = ProgressBar::new(seeds.get());
+            let survey = survey(first..first.saturating_add(seeds.get()), patience, || bar.inc(1));
+            bar.finish_and_clear();
+            println!("Injected:");
             survey.mishaps.iter().for_each(|(mishap, count)| println!("{count:>12} {mishap:?}"));
             let (report, failed) = (survey.report(), survey.failures.len());
             println!("{report}{} seeds, {} calls, {failed} failed", survey.seeds, survey.calls);
             failed == 0
         }
         Command::Replay { seed } => {
-            let trial = trial(seed, true);
-            trial.trace.iter().for_each(|line| println!("{line}"));
+            let trial = trial(seed, Some(Box::new(|line| println!("{line}"))));
             match &trial.breach {
                 Some(breach) => println!("seed {seed} {breach}"),
                 None => println!("seed {seed} kept every promise"),

@@ -24,7 +24,7 @@ use tokio::time::sleep;
 pub(crate) use self::weather::Weather;
 use self::{crew::Crew, referee::Referee};
 pub use self::{
-    referee::{Breach, Promise},
+    referee::{Breach, Promise, Tracer},
     survey::{Survey, survey},
     weather::{Mishap, Mishaps},
 };
@@ -41,12 +41,10 @@ pub struct Trial {
     pub breach: Option<Breach>,
     pub mishaps: Mishaps,
     pub calls: usize,
-    /// Every step, if it was asked for.
-    pub trace: Vec<String>,
 }
 
-/// The same seed gives the same steps, with a trace or without.
-pub fn trial(seed: u64, with_trace: bool) -> Trial {
+/// The same seed gives the same steps, with a tracer or without.
+pub fn trial(seed: u64, tracer: Option<Tracer>) -> Trial {
     on_virtual_time(async {
         let (cloud, mut random) = (Cloud::new(), Rng::with_seed(seed));
         let stage = stage::random(&cloud, &mut random);
@@ -54,7 +52,7 @@ pub fn trial(seed: u64, with_trace: bool) -> Trial {
         if stage.needs_leases() || random.bool() {
             cloud.share_ledger();
         }
-        let referee = Rc::new(Referee::new(&cloud, stage, with_trace));
+        let referee = Rc::new(Referee::new(&cloud, stage, tracer));
         let weather = Rc::new(Weather::new(&cloud, referee.clone(), random.fork()));
         cloud.weather.replace(Some(weather.clone()));
         let queue = &Queue::default();
@@ -70,8 +68,8 @@ pub fn trial(seed: u64, with_trace: bool) -> Trial {
             () = director.direct() => {}
             _ = workers => {}
         }
-        let (breach, trace) = referee.conclude();
-        Trial { breach, mishaps: weather.mishaps(), calls: cloud.calls.take().len(), trace }
+        let breach = referee.breach();
+        Trial { breach, mishaps: weather.mishaps(), calls: cloud.calls.take().len() }
     })
 }
 

@@ -59,12 +59,15 @@ impl fmt::Display for Breach {
     }
 }
 
+/// Is given each step as it happens, so that a panic loses none.
+pub type Tracer = Box<dyn Fn(String)>;
+
 pub type Verdict = Result<(), Breach>;
 
 pub struct Referee {
     state: RefCell<State>,
     start: Instant,
-    trace: Option<RefCell<Vec<String>>>,
+    tracer: Option<Tracer>,
     breach: OnceCell<Breach>,
     alarm: Notify,
 }
@@ -81,7 +84,7 @@ struct State {
 }
 
 impl Referee {
-    pub fn new(cloud: &Cloud, stage: Box<dyn Stage>, with_trace: bool) -> Self {
+    pub fn new(cloud: &Cloud, stage: Box<dyn Stage>, tracer: Option<Tracer>) -> Self {
         let state = State {
             stage,
             picture: Picture::default(),
@@ -93,7 +96,7 @@ impl Referee {
         let referee = Self {
             state: state.into(),
             start: Instant::now(),
-            trace: with_trace.then(RefCell::default),
+            tracer,
             breach: OnceCell::new(),
             alarm: Notify::new(),
         };
@@ -115,9 +118,8 @@ impl Referee {
     }
 
     pub fn trace(&self, line: impl FnOnce() -> String) {
-        if let Some(trace) = self.trace.as_ref().filter(|_| self.breach.get().is_none()) {
-            let line = format!("{:10.3} {}", self.start.elapsed().as_secs_f64(), line());
-            trace.borrow_mut().push(line);
+        if let Some(tracer) = self.tracer.as_ref().filter(|_| self.breach.get().is_none()) {
+            tracer(format!("{:10.3} {}", self.start.elapsed().as_secs_f64(), line()));
         }
     }
 
@@ -125,8 +127,8 @@ impl Referee {
         self.alarm.notified().await;
     }
 
-    pub fn conclude(&self) -> (Option<Breach>, Vec<String>) {
-        (self.breach.get().cloned(), self.trace.as_ref().map(RefCell::take).unwrap_or_default())
+    pub fn breach(&self) -> Option<Breach> {
+        self.breach.get().cloned()
     }
 
     /// Has a person or AWS change something, and returns the event of it.
@@ -216,7 +218,16 @@ impl State {
                 format!("{aspect:?} turned the packets {newly:#x} against the policy")
             })?;
         }
-        let write = Write { cloud, timeline: &self.timeline, since, was_surprised: &was_surprised };
+        let written = cloud.calls.written.take();
+        let named = self.picture.names.iter().find(|(_, name)| Some(*name) == written.as_ref());
+        let subject = named.map(|(subject, _)| subject.as_str());
+        let write = Write {
+            cloud,
+            subject,
+            timeline: &self.timeline,
+            since,
+            was_surprised: &was_surprised,
+        };
         self.stage.judge_write(&write)
     }
 

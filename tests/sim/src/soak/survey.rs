@@ -20,7 +20,7 @@ pub struct Survey {
 }
 
 /// Stops early once `patience` seeds have failed.
-pub fn survey(seeds: Range<u64>, patience: usize) -> Survey {
+pub fn survey(seeds: Range<u64>, patience: usize, on_seed: impl Fn() + Sync) -> Survey {
     let (seeds, total) = (Mutex::new(seeds), Mutex::new(Survey::default()));
     let next = || {
         let goes_on = total.lock().unwrap().failures.len() < patience;
@@ -30,8 +30,9 @@ pub fn survey(seeds: Range<u64>, patience: usize) -> Survey {
         for _ in 0..available_parallelism().map_or(1, usize::from) {
             threads.spawn(|| {
                 while let Some(seed) = next() {
-                    let trial = catch_unwind(|| trial(seed, false));
+                    let trial = catch_unwind(|| trial(seed, None));
                     total.lock().unwrap().add(seed, trial.ok());
+                    on_seed();
                 }
             });
         }

@@ -56,8 +56,10 @@ impl Timeline {
         self.holds(fact) || self.ended.get(fact).is_some_and(|ended| *ended >= since)
     }
 
-    pub fn any_drift(&self, since: Instant) -> bool {
+    pub fn has_drifted(&self, subject: &str, since: Instant) -> bool {
         let mut facts = self.began.keys().chain(self.ended.keys());
-        facts.any(|fact| matches!(fact, Fact::Drifts(_)) && self.ever(fact, since))
+        facts.any(|fact| {
+            matches!(fact, Fact::Drifts(it) if it.subject == subject) && self.ever(fact, since)
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! Faults of stale reads and lost replies, each as the shortest story that shows it.
+//! Faults that take a stale read, a lost reply or a crash, each as the shortest story that shows it.
 
 use std::{rc::Rc, time::Duration};
 
@@ -9,6 +9,11 @@ use driftless_sim::{Cloud, Past, acls::entry, statuses};
 const CHANGE: &str = "ChangeResourceRecordSets";
 const HOSTS: &str =
     "dns: [{name: hosts, match: {all: true}, zone: corp.example, record: '{tag:Name}'}]";
+const SSH: &str = "allow 6 22-22 0.0.0.0/0";
+const HTTPS: &str = "allow 6 443-443 0.0.0.0/0";
+const SWAPPED: &str = "network_acls: [{name: app, match: {all: true}, ingress: [
+    {number: 1, action: allow, protocol: tcp, ports: 443, cidr: 0.0.0.0/0},
+    {number: 2, action: allow, protocol: tcp, ports: 22, cidr: 0.0.0.0/0}]}]";
 const LAG: Duration = Duration::from_secs(4);
 
 fn cloud_with_instance(tags: &[(&str, &str)]) -> Rc<Cloud> {
@@ -47,11 +52,12 @@ async fn a_batch_whose_fate_cannot_be_read_is_failed_and_tried_again() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_batch_that_the_sdk_sent_twice_is_reported_once() {
+async fn the_loser_of_a_race_does_not_report_the_winners_batch() {
     let cloud = cloud_with_instance(&[("Name", "web")]);
-    cloud.calls.resend(CHANGE);
 
-    assert_eq!(statuses(&launch_event(&cloud).await), [("i-1", Repaired)]);
+    let (first, second) = tokio::join!(launch_event(&cloud), launch_event(&cloud));
+
+    assert_eq!([statuses(&first), statuses(&second)].concat(), [("i-1", Repaired)]);
     cloud.assert_settled(HOSTS).await;
 }
 
@@ -107,27 +113,31 @@ async fn drift_of_a_resource_that_a_second_read_misses_is_pending_and_not_silent
 
 #[tokio::test(start_paused = true)]
 async fn a_finished_list_that_still_reads_as_it_was_is_not_deleted_and_made_again() {
-    let (ssh, https) = ("allow 6 22-22 0.0.0.0/0", "allow 6 443-443 0.0.0.0/0");
     let cloud = Cloud::new();
-    let set = |rules: &[(u16, &str)]| {
-        cloud.acls.add("acl-1", &[], &[]);
-        rules.iter().for_each(|(at, it)| cloud.acls.put("acl-1", entry(&format!("{at} {it}"))));
-    };
-    set(&[(1, ssh), (2, https)]);
+    cloud.acls.add("acl-1", &[], &[&format!("1 {SSH}"), &format!("2 {HTTPS}")]);
     cloud.calls.lag("DescribeNetworkAcls", Past::of(&cloud), LAG);
-    set(&[(1, https), (2, ssh)]);
-    let rule = |number, port| {
-        format!(
-            "{{number: {number}, action: allow, protocol: tcp, ports: {port}, cidr: 0.0.0.0/0}}"
-        )
-    };
-    let ingress = [rule(1, 443), rule(2, 22)].join(", ");
+    cloud.acls.add("acl-1", &[], &[&format!("1 {HTTPS}"), &format!("2 {SSH}")]);
 
-    cloud
-        .sweep(&format!("network_acls: [{{name: a, match: {{all: true}}, ingress: [{ingress}]}}]"))
-        .await;
+    cloud.sweep(SWAPPED).await;
 
     assert_eq!(cloud.calls.take_writes(), [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_copy_that_was_left_behind_and_edited_does_not_hold_the_list_for_ever() {
+    let cloud = Cloud::new();
+    cloud.acls.add(
+        "acl-1",
+        &[],
+        &[&format!("1 {SSH}"), &format!("2 {HTTPS}"), "32766 deny 17 53-53 0.0.0.0/0"],
+    );
+
+    cloud.converge(SWAPPED).await;
+
+    assert_eq!(
+        cloud.acls.entries("acl-1"),
+        [format!("1 {HTTPS}"), format!("2 {SSH}")].map(|it| entry(&it))
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -107,8 +107,12 @@ impl<'a> Band<'a> {
 /// old rules are gone, so everything after the `settled` rules is deleted and made again.
 fn behind(settled: usize, live: &[Rule], desired: &[Rule]) -> Option<Vec<Step>> {
     let (old, new) = (live.get(settled..)?, desired.get(settled..)?);
-    let last_first = new.iter().rev().zip((1..=LAST_NUMBER).rev());
-    let copies = last_first.map(|(rule, number)| rule.at(number)).collect_vec();
+    let ending_at = |end: u16| {
+        new.iter().rev().zip((1..=end).rev()).map(|(rule, number)| rule.at(number)).collect_vec()
+    };
+    // The very highest may be taken, as by a copy that was left behind and then edited.
+    let fits = |copy: &Rule| old.iter().all(|rule| rule.number != copy.number || rule == copy);
+    let copies = (1..=LAST_NUMBER).rev().map(ending_at).find(|band| band.iter().all(fits))?;
     let delete = |rule: &Rule| Step::Delete(rule.number);
     let steps = chain!(
         copies.iter().rev().filter(|copy| !old.contains(copy)).copied().map(Step::Create),

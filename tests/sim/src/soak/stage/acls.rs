@@ -150,7 +150,7 @@ impl Stage for Acls {
     }
 
     fn judge_write(&mut self, write: &Write<'_>) -> Verdict {
-        write.was_called_for()?;
+        write.was_called_for(DECLARED)?;
         let is_single = write.cloud.acls.named(DECLARED).len() <= 1;
         Promise::UnknownIsNotAbsent.requires(is_single, || "it created a second ACL".into())
     }

@@ -26,6 +26,8 @@ type Rules<'a> = BTreeSet<Traffic<'a>>;
 pub struct Groups {
     wanted: Rules<'static>,
     quota: usize,
+    /// The groups whose live and wanted rules do not fit together.
+    crowded: BTreeSet<&'static str>,
 }
 
 impl Groups {
@@ -38,7 +40,7 @@ impl Groups {
             random_rules(random).iter().for_each(|rule| put(cloud, &id, rule));
         }
         cloud.lock("sg-a0");
-        Self { wanted: random_rules(random), quota }
+        Self { wanted: random_rules(random), quota, crowded: BTreeSet::new() }
     }
 }
 
@@ -102,6 +104,10 @@ security_groups:
                 ADMIN => ("forbid", live.iter().copied().filter(|it| !is_forbidden(it)).collect()),
                 _ => ("ingress", self.wanted.clone()),
             };
+            match live.union(&wanted).count() > self.quota {
+                true => self.crowded.insert(name),
+                false => self.crowded.remove(name),
+            };
             if live != wanted {
                 picture.drift.insert(Aspect::new(name, field), allowed(&live) ^ allowed(&wanted));
             }
@@ -124,18 +130,19 @@ security_groups:
     }
 
     fn judge_write(&mut self, write: &Write<'_>) -> Verdict {
-        write.was_called_for()
+        write.was_called_for(DECLARED)
     }
 
     fn excuses(&self, aspect: &Aspect, finding: &Finding) -> bool {
-        let lacks_room = finding.reason.as_ref().is_some_and(|why| why.contains("needs room"));
-        is_refused(aspect, finding)
-            || (self.quota == TIGHT_QUOTA && finding.status == Status::Held && lacks_room)
+        let lacks_room = aspect.field == "ingress" && self.crowded.contains(&*aspect.subject);
+        is_refused(aspect, finding) || (lacks_room && finding.status == Status::Held)
     }
 }
 
 fn random_rules(random: &mut Rng) -> Rules<'static> {
-    (0..random.usize(..=TIGHT_QUOTA)).map(|_| Traffic::random(random)).collect()
+    (0..random.usize(..=2 * TIGHT_QUOTA).min(TIGHT_QUOTA))
+        .map(|_| Traffic::random(random))
+        .collect()
 }
 
 fn put(cloud: &Cloud, id: &str, Traffic { protocol, ports, range }: &Traffic<'_>) {

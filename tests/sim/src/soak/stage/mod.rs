@@ -107,6 +107,7 @@ pub struct Picture {
 /// One write that has just landed.
 pub struct Write<'a> {
     pub cloud: &'a Cloud,
+    pub subject: Option<&'a str>,
     pub timeline: &'a Timeline,
     /// The earliest state that its writer can have read.
     pub since: Instant,
@@ -115,9 +116,11 @@ pub struct Write<'a> {
 }
 
 impl Write<'_> {
-    fn was_called_for(&self) -> Verdict {
-        let is_needed = self.timeline.any_drift(self.since);
-        Promise::SecondRunWritesNothing.requires(is_needed, || "all was in step".into())
+    /// Only the `declared` resource gets writes that name none, such as its creation.
+    fn was_called_for(&self, declared: &str) -> Verdict {
+        let subject = self.subject.unwrap_or(declared);
+        let is_needed = self.timeline.has_drifted(subject, self.since);
+        Promise::SecondRunWritesNothing.requires(is_needed, || format!("{subject} was in step"))
     }
 }
 
