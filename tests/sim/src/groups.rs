@@ -67,6 +67,11 @@ pub fn rule(text: &str) -> (bool, RawPermission) {
 /// As EC2 lists it.
 fn stored(permission: &RawPermission) -> RawPermission {
     let mut stored = permission.clone();
+    stored.protocol = stored.protocol.map(|protocol| match protocol.as_str() {
+        "6" => "tcp".into(),
+        "17" => "udp".into(),
+        _ => protocol,
+    });
     stored.from_port.get_or_insert(-1);
     stored.to_port.get_or_insert(-1);
     if let Some(RawPeer::Group { account, .. }) = &mut stored.peer {

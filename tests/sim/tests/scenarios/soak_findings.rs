@@ -154,3 +154,21 @@ async fn an_immediate_change_is_not_sent_once_the_last_read_shows_that_it_would_
 
     assert_eq!(cloud.rds.take_requests(), ["db:orders MultiAz=true ApplyImmediately"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rule_that_someone_adds_by_protocol_number_during_a_repair_is_not_added_twice() {
+    let cloud = Cloud::new();
+    cloud.groups.add("sg-1", "web", &[]);
+    cloud.calls.before("AuthorizeSecurityGroupIngress", |cloud| {
+        cloud.groups.put("sg-1", "6 22 22 0.0.0.0/0")
+    });
+    let ingress = "[{protocol: tcp, ports: 22, cidr: 0.0.0.0/0}]";
+
+    cloud
+        .converge(&format!(
+            "security_groups: [{{name: web, match: {{all: true}}, ingress: {ingress}}}]"
+        ))
+        .await;
+
+    assert_eq!(cloud.groups.rules("sg-1").len(), 1);
+}
