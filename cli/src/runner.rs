@@ -3,13 +3,15 @@
 use std::{rc::Rc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
-use driftless_aws::{Aws, Options};
+use driftless_aws::{Aws, AwsOnDemand, Options};
 use driftless_dns::Adoption;
 use driftless_engine::{Engine, Job, Policy, Session};
+use driftless_https::Https;
 use driftless_ledger::Waiver;
 use driftless_reconcile::{Clock, Intent, Kind, Outcome, Retry, Scope};
 use driftless_report::{Activity, Report};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use itertools::Itertools;
 use strum::VariantArray;
 
 use crate::{arguments::Global, stack::Stack};
@@ -33,13 +35,25 @@ impl Runner {
         if let Some(reason) = why_idle(&policy) {
             return Ok(Self::Idle(reason));
         }
-        let (aws, home) = connect(global).await?;
-        let engine = Engine::new(policy)
-            .with_dns(aws.clone())
-            .with_network(aws.clone())
-            .with_rds(aws.clone());
-        let engine = engine.waiving(if force { Waiver::Limits } else { Waiver::Nothing });
-        let engine = with_stack(engine, global, aws, &home).await?;
+        let first_site = policy.sites.outlines().next().map(|site| site.scope.clone());
+        let needs_aws = governs_aws(&policy) || global.stack.is_some();
+        let engine =
+            Engine::new(policy).waiving(if force { Waiver::Limits } else { Waiver::Nothing });
+        let (engine, home) = match first_site.filter(|_| !needs_aws) {
+            Some(site) => {
+                let vault = Rc::new(AwsOnDemand::new(options(global)));
+                (engine.with_sites(Rc::new(Https::new(vault))), site)
+            }
+            None => {
+                let (aws, home) = connect(global).await?;
+                let engine = engine
+                    .with_dns(aws.clone())
+                    .with_network(aws.clone())
+                    .with_rds(aws.clone())
+                    .with_sites(Rc::new(Https::new(aws.clone())));
+                (with_stack(engine, global, aws, &home).await?, home)
+            }
+        };
         Ok(Self::Connected { engine: Box::new(engine), home, adoption: None })
     }
 
@@ -55,7 +69,7 @@ impl Runner {
         Ok(Self::Connected { engine: Box::new(engine), home, adoption: Some(adoption) })
     }
 
-    /// The account and region that it runs in.
+    /// The account and region that it runs in or, if it has no use for AWS, its first site.
     pub fn home(&self) -> Result<&Scope> {
         match self {
             Self::Idle(reason) => bail!(*reason),
@@ -78,7 +92,8 @@ impl Runner {
                 if let Some(adoption) = adoption {
                     adoption.conclude(home, &mut outcome);
                 }
-                Report::new(activity, outcome, engine.policy().scopes(home).len())
+                let scopes = engine.jobs(home).into_iter().map(|job| job.scope).unique();
+                Report::new(activity, outcome, scopes.count())
             }
         }
     }
@@ -86,10 +101,13 @@ impl Runner {
 
 pub async fn connect(global: &Global) -> Result<(Rc<Aws>, Scope)> {
     let _progress = spinner("Connecting");
-    let options = Options { profile: global.profile.clone(), region: global.region.clone() };
-    let aws = Aws::connect(options).await.context("cannot set up AWS access")?;
+    let aws = Aws::connect(options(global)).await.context("cannot set up AWS access")?;
     let home = aws.home(None).await.with_context(|| sign_in_failure(global))?;
     Ok((aws, home))
+}
+
+fn options(global: &Global) -> Options {
+    Options { profile: global.profile.clone(), region: global.region.clone() }
 }
 
 /// With `--stack`, a command shares the functions' leases, limits, pause switch and history.
@@ -108,13 +126,22 @@ fn sign_in_failure(global: &Global) -> String {
 
 /// The warning for a policy that governs nothing.
 pub fn why_idle(policy: &Policy) -> Option<&'static str> {
-    if policy.settings.scopes.as_ref().is_some_and(Vec::is_empty) {
-        Some("the policy governs nothing: `scopes` is empty; list a scope, or remove the key")
-    } else if Kind::VARIANTS.iter().any(|kind| policy.governs(*kind)) {
+    if governs_aws(policy) || policy.sites.outlines().next().is_some() {
         None
+    } else if has_no_scopes(policy) {
+        Some("the policy governs nothing: `scopes` is empty; list a scope, or remove the key")
     } else {
         Some("the policy governs nothing: add an entry, such as one under `dns` or `rds`")
     }
+}
+
+fn governs_aws(policy: &Policy) -> bool {
+    let is_governed = |kind: &Kind| kind.is_on_aws() && policy.governs(*kind);
+    !has_no_scopes(policy) && Kind::VARIANTS.iter().any(is_governed)
+}
+
+fn has_no_scopes(policy: &Policy) -> bool {
+    policy.settings.scopes.as_ref().is_some_and(Vec::is_empty)
 }
 
 async fn run_with_progress(

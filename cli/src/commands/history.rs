@@ -2,10 +2,10 @@
 
 use std::num::NonZeroUsize;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use driftless_policy::parse_duration;
-use driftless_reconcile::Kind;
+use driftless_reconcile::{Kind, Scope};
 use driftless_report::{Exit, History};
 use jiff::{
     Timestamp,
@@ -21,8 +21,11 @@ use crate::{arguments::Global, console::Console, stack::Stack};
 pub struct Arguments {
     /// Only this resource: as findings spell it, or its ARN
     #[arg(long)]
-    resource: Option<Reference>,
-    /// Only this kind: dns, network_acl, security_group or rds
+    resource: Option<String>,
+    /// Only this account and region, or this site, such as bigip/lb
+    #[arg(long, value_name = "ACCOUNT/REGION")]
+    scope: Option<Scope>,
+    /// Only this kind: dns, network_acl, security_group, rds and so on
     #[arg(long, value_parser = kind)]
     kind: Option<Kind>,
     /// From this time on: RFC 3339, a date (UTC), or an age such as 2h or 7d
@@ -37,7 +40,10 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, global: &Global, console: &Console) -> Result<Exit> {
-    let Arguments { resource, kind, since, until, limit } = arguments;
+    let Arguments { resource, scope, kind, since, until, limit } = arguments;
+    let read = |text: &str| Reference::read(text, scope.as_ref());
+    let reference = resource.as_deref().map(read).transpose();
+    let reference = reference.map_err(|why| anyhow!("--resource is not a resource: {why}"))?;
     if let Some((since, until)) = since.zip(until) {
         ensure!(since <= until, "--since ({since:.0}) is after --until ({until:.0}); swap them");
     }
@@ -46,7 +52,11 @@ pub async fn run(arguments: Arguments, global: &Global, console: &Console) -> Re
     repairs.retain(|repair| {
         kind.is_none_or(|kind| repair.kind == kind)
             && until.is_none_or(|until| repair.at <= until)
-            && resource.as_ref().is_none_or(|it| {
+            && scope.as_ref().is_none_or(|scope| repair.scope == *scope)
+            && reference.as_ref().is_none_or(|it| {
+                if repair.scope.is_site() {
+                    return resource.as_deref().map(str::trim) == Some(&repair.resource);
+                }
                 // An instance's records are filed under its id.
                 let mut names =
                     repair.changes.iter().map(|change| &change.field).chain([&repair.resource]);

@@ -9,7 +9,7 @@ use driftless_rds::{Class, DatabaseId};
 use driftless_reconcile::{Scope, printable};
 
 const FORMS: &str = "write it as findings do (i-…, acl-…, sg-…, db:NAME, cluster:NAME, \
-                     'NAME TYPE' or VPC/NAME), or give its ARN";
+                     'NAME TYPE' or VPC/NAME), or give its ARN; outside AWS, add --scope, as in `--scope bigip/NAME`";
 
 #[derive(Debug, Clone)]
 pub struct Reference {
@@ -29,9 +29,21 @@ pub enum Name {
         vpc: String,
         name: String,
     },
+    /// A resource outside AWS, which may be called anything.
+    AtSite(String),
 }
 
 impl Reference {
+    /// `scope` is where the resource is said to be.
+    pub fn read(text: &str, scope: Option<&Scope>) -> Result<Self, String> {
+        match scope.filter(|scope| scope.is_site()) {
+            Some(site) => {
+                Ok(Self { name: Name::AtSite(text.trim().into()), scope: Some(site.clone()) })
+            }
+            None => text.parse(),
+        }
+    }
+
     /// Whether it may mean what findings in `scope` call `resource`.
     pub fn covers(&self, scope: &Scope, resource: &str) -> bool {
         self.scope.as_ref().is_none_or(|own| own == scope)
@@ -40,6 +52,10 @@ impl Reference {
 }
 
 impl Name {
+    pub fn in_scope(text: &str, scope: &Scope) -> Result<Self, String> {
+        Reference::read(text, Some(scope)).map(|reference| reference.name)
+    }
+
     /// Itself, unless it is ambiguous.
     pub fn meanings(&self) -> Vec<Self> {
         let Self::BareDatabase(name) = self else { return vec![self.clone()] };
@@ -53,7 +69,8 @@ impl Name {
             Self::Taggable(
                 Taggable::Instance(name) | Taggable::Acl(name) | Taggable::Group(name),
             )
-            | Self::BareDatabase(name) => name.clone(),
+            | Self::BareDatabase(name)
+            | Self::AtSite(name) => name.clone(),
             Self::Taggable(Taggable::Database(id)) => id.to_string(),
             Self::Record(key) => key.to_string(),
             Self::Declared { vpc, name } => format!("{vpc}/{name}"),
@@ -87,7 +104,7 @@ fn arn(text: &str) -> Result<Reference, String> {
     let taggable = taggable.ok_or(
         "this is not the ARN of an instance, a network ACL, a security group, a database or a cluster",
     )?;
-    let scope = Scope { account: account.parse()?, region: region.parse()? };
+    let scope = Scope::Aws { account: account.parse()?, region: region.parse()? };
     Ok(Reference { name: Name::Taggable(taggable), scope: Some(scope) })
 }
 

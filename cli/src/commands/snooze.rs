@@ -2,7 +2,7 @@
 
 use std::{path::Path, rc::Rc, time::Duration};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{ArgGroup, Args};
 use driftless_aws::{Aws, Tagged};
 use driftless_dns::{
@@ -12,7 +12,7 @@ use driftless_dns::{
 use driftless_engine::Policy;
 use driftless_ledger::Snooze;
 use driftless_policy::{Limits, parse_duration};
-use driftless_reconcile::{Retry, SNOOZE_TAG, Scope, friendly};
+use driftless_reconcile::{Retry, SNOOZE_TAG, Scope, friendly, printable};
 use driftless_report::{Exit, Snoozing};
 use jiff::Timestamp;
 
@@ -35,20 +35,23 @@ const RECORDS_PER_PAGE: u16 = 300;
 #[command(group = ArgGroup::new("action").required(true).args(["length", "clear"]))]
 pub struct Arguments {
     /// As findings spell it, or an ARN
-    resource: Reference,
+    resource: String,
     /// How long to leave it alone, such as 4h or 2d
     #[arg(long = "for", value_name = "LENGTH", value_parser = length_or_hint)]
     length: Option<Duration>,
     /// End its snooze
     #[arg(long)]
     clear: bool,
-    /// Where it is, if not in the account and region that you run in
+    /// Where it is, if not in the account and region that you run in; or a site, such as bigip/lb
     #[arg(long, value_name = "ACCOUNT/REGION")]
     scope: Option<Scope>,
 }
 
 pub async fn run(arguments: Arguments, global: &Global, console: &Console) -> Result<Exit> {
-    let Arguments { resource: Reference { name, scope: in_arn }, length, scope, .. } = arguments;
+    let Arguments { resource, length, scope, .. } = arguments;
+    let reference = Reference::read(&resource, scope.as_ref());
+    let Reference { name, scope: in_arn } =
+        reference.map_err(|why| anyhow!("`{}` is not a resource: {why}", printable(&resource)))?;
     if let Some((in_arn, scope)) = in_arn.as_ref().zip(scope.as_ref()) {
         ensure!(in_arn == scope, "the ARN is in {in_arn}, not in {scope}; leave out --scope");
     }
@@ -69,7 +72,9 @@ pub async fn run(arguments: Arguments, global: &Global, console: &Console) -> Re
         }
         (None, _) => home,
     };
-    let place = Place { aws, stack, scope, retry };
+    let sites = policy.iter().flat_map(|it| it.sites.outlines()).filter(|it| *it.scope == scope);
+    let declared = sites.flat_map(|site| site.entries).map(|entry| entry.name.clone()).collect();
+    let place = Place { aws, stack, scope, declared, retry };
     let result = match length {
         Some(length) => place.snooze(&name, length, max_snooze).await?,
         None => place.clear(&name).await?,
@@ -150,6 +155,8 @@ struct Place {
     aws: Rc<Aws>,
     stack: Option<Stack>,
     scope: Scope,
+    /// What the policy lists there, if it is a site.
+    declared: Vec<String>,
     retry: Retry,
 }
 
@@ -275,6 +282,9 @@ impl Place {
                 "`{spelling}` exists as {id}: a snooze of the name only keeps it from being \
                  created again, and one of {id} covers its rules"
             ));
+            return Ok(true);
+        }
+        if self.declared.contains(&spelling) {
             return Ok(true);
         }
         let scopes = scopes_known_for(&spelling, stack).await.context("cannot read the ledger")?;

@@ -18,7 +18,7 @@ pub async fn run(global: &Global, console: &Console) -> Result<Exit> {
         dead_letters: dead_letters(&stack).await?,
         now: ledger.now(),
         stack: stack.name,
-        region: stack.home.region,
+        region: stack.home.region().into(),
         controls,
         sweeps,
         findings,

@@ -1,16 +1,17 @@
 //! `driftless undo`
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use driftless_engine::{Session, Undo};
+use driftless_engine::{Session, SiteAccess, Undo};
+use driftless_https::Https;
 use driftless_reconcile::{Clock, Finding, Intent, SNOOZE_TAG};
 use driftless_report::{Activity, Detail, Exit, Report};
 use jiff::Timestamp;
 
 use super::{
-    resource::{Name, Reference},
+    resource::Name,
     snooze::{check_length, length, policy_at_hand},
 };
 use crate::{arguments::Global, console::Console, stack::Stack};
@@ -36,14 +37,17 @@ pub async fn run(arguments: Arguments, global: &Global, console: &Console) -> Re
         if dry_run { (Intent::Plan, Activity::Plan) } else { (Intent::Apply, Activity::Apply) };
     // An undo must work while the policy is broken.
     let policy = policy_at_hand(&global.policy).and_then(Result::ok);
-    let max_snooze = policy.map(|policy| policy.settings.limits.max_snooze);
+    let max_snooze = policy.as_ref().map(|policy| policy.settings.limits.max_snooze);
     check_length(snooze_for, max_snooze)?;
 
     let stack = Stack::open(global).await?;
     let Stack { aws, table, home, retry, .. } = &stack;
     let operator = retry.call(|| aws.operator()).await.context("cannot tell who you are")?;
     let session = Session { home, intent, clock: Clock::system(), retry };
-    let undo = Undo { port: aws.clone(), table: table.clone(), session, snooze_for, operator };
+    let port = Rc::new(Https::new(aws.clone()));
+    let sites = policy.as_ref().map(|policy| SiteAccess { sites: &policy.sites, port });
+    let undo =
+        Undo { port: aws.clone(), table: table.clone(), session, snooze_for, operator, sites };
     let mut outcome = undo.run(id.trim()).await?;
     if max_snooze != Some(Duration::ZERO) {
         for finding in outcome.findings.iter().filter(|finding| finding.repair_id.is_some()) {
@@ -63,7 +67,7 @@ pub async fn run(arguments: Arguments, global: &Global, console: &Console) -> Re
 /// The ledger's snooze binds the functions. The tag also binds an `apply` that has no `--stack`.
 async fn tag(stack: &Stack, finding: &Finding, length: Duration) -> Result<()> {
     let (Stack { aws, retry, .. }, scope) = (stack, &finding.scope);
-    let Ok(Reference { name: Name::Taggable(resource), .. }) = finding.resource.parse() else {
+    let Ok(Name::Taggable(resource)) = Name::in_scope(&finding.resource, scope) else {
         bail!("it cannot be tagged");
     };
     let tagged = retry.call(|| aws.find_tagged(scope, &resource)).await?;

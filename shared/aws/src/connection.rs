@@ -106,7 +106,7 @@ impl Aws {
             None => self.caller().await?,
         };
         self.account.replace(Some(account.clone()));
-        Ok(Scope { account, region })
+        Ok(Scope::Aws { account, region })
     }
 
     async fn caller(&self) -> CloudResult<AccountId> {
@@ -123,11 +123,16 @@ impl Aws {
         scope: &Scope,
         new: fn(&SdkConfig) -> C,
     ) -> CloudResult<C> {
-        let spoke = self.spoke(&scope.account)?;
+        let Scope::Aws { account, .. } = scope else {
+            let detail = format!("{scope} is not on AWS");
+            return Err(CloudError::new(Fault::Rejected, "connecting", detail));
+        };
+        let spoke = self.spoke(account)?;
         // A remembered failure ends the call before a request is built.
         spoke.as_ref().and_then(|spoke| spoke.remembered()).transpose()?;
         Ok(self.cached(Some(scope), || {
-            let mut config = self.config.to_builder().region(Region::new(scope.region.to_string()));
+            let mut config =
+                self.config.to_builder().region(Region::new(scope.region().to_string()));
             if let Some(spoke) = spoke {
                 let provider: Arc<dyn ProvideCredentials> = spoke;
                 // The SDK's cache forgets failures, and holds only 64 providers.

@@ -121,6 +121,13 @@ impl DoctorPort for Aws {
                 let clusters = rds.describe_db_clusters().max_records(RDS_PAGE);
                 clusters.send().await.during("DescribeDBClusters")?;
             }
+            _ => {
+                return Err(CloudError::new(
+                    Fault::Rejected,
+                    "reading",
+                    format!("{kind} is not on AWS"),
+                ));
+            }
         }
         Ok(())
     }

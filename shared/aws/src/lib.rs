@@ -14,9 +14,11 @@ mod groups;
 mod http;
 mod ledger;
 mod queues;
+mod secrets;
 mod stack;
 mod tagging;
 mod topic;
 
 pub use connection::{Aws, Options};
+pub use secrets::AwsOnDemand;
 pub use tagging::{Taggable, Tagged};

@@ -68,12 +68,12 @@ impl Doctor<'_> {
     }
 
     pub(crate) fn kinds(&self) -> impl Iterator<Item = Kind> {
-        Kind::VARIANTS.iter().copied().filter(|kind| self.policy.governs(*kind))
+        Kind::VARIANTS.iter().copied().filter(|kind| kind.is_on_aws() && self.policy.governs(*kind))
     }
 
     /// The governed scopes in the caller's own account.
     pub(crate) fn scopes(&self, home: &Scope) -> Vec<Scope> {
         let scopes = self.policy.scopes(home).into_iter();
-        scopes.filter(|scope| scope.account == home.account).collect()
+        scopes.filter(|scope| scope.account() == home.account()).collect()
     }
 }

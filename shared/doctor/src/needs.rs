@@ -56,6 +56,7 @@ impl Function {
             Kind::Dns => Self::Dns,
             Kind::NetworkAcl | Kind::SecurityGroup => Self::Network,
             Kind::Rds => Self::Rds,
+            _ => Self::Sweep,
         }
     }
 }
@@ -109,6 +110,7 @@ impl<'a> Needs<'a> {
                 self.on(scope, "rds", "db:*", writes(&["rds:ModifyDBInstance"]));
                 self.on(scope, "rds", "cluster:*", writes(&["rds:ModifyDBCluster"]));
             }
+            _ => {}
         }
     }
 
@@ -140,18 +142,18 @@ impl<'a> Needs<'a> {
         if function != Function::Dns {
             self.on(home, "dynamodb", &table, &["dynamodb:DeleteItem"]);
         }
-        self.add(output("TopicArn")?, home.region.as_str(), &["sns:Publish"]);
+        self.add(output("TopicArn")?, home.region(), &["sns:Publish"]);
         Ok(())
     }
 
     fn anywhere(&mut self, scope: &Scope, actions: &[&'static str]) {
-        self.add("*", scope.region.as_str(), actions);
+        self.add("*", scope.region(), actions);
     }
 
     fn on(&mut self, scope: &Scope, service: &str, resource: &str, actions: &[&'static str]) {
-        let Scope { account, region } = scope;
+        let (account, region) = (scope.account(), scope.region());
         let arn = format!("arn:{}:{service}:{region}:{account}:{resource}", self.partition);
-        self.add(&arn, region.as_str(), actions);
+        self.add(&arn, region, actions);
     }
 
     fn add(&mut self, resource: &str, region: &str, actions: &[&'static str]) {

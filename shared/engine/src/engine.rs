@@ -1,15 +1,17 @@
 //! Joins a policy to the ports, and runs it.
 
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
 use driftless_dns::{Adoption, Dns, DnsPort};
 use driftless_ledger::{JobGuard, Ledger, LedgerPort, MemoryLedger, Terms, Waiver};
 use driftless_network::{AclPort, GroupPort, NetworkAcls, SecurityGroups};
 use driftless_rds::{Databases, RdsPort};
 use driftless_reconcile::{Clock, Intent, Kind, Outcome, Reconciler, Retry, Run, Scope, Targets};
+use driftless_site::{Site, SiteKind, SitePort};
 use futures::{StreamExt, stream};
+use itertools::Itertools;
 
-use crate::Policy;
+use crate::{Policy, sites::Visitor};
 
 /// AWS throttles per account and region, so a few jobs at once rarely compete.
 pub const CONCURRENT_JOBS: usize = 4;
@@ -34,14 +36,30 @@ pub struct Session<'a> {
 /// Runs the kinds that it was given ports for, so that each binary links only what it calls.
 pub struct Engine {
     policy: Policy,
+    /// Each serves every scope that has none of its own.
     reconcilers: Vec<Box<dyn Reconciler>>,
+    at_sites: AtSites,
     ledger: Option<Rc<dyn LedgerPort>>,
     waiver: Waiver,
 }
 
+/// Each site has a reconciler of its own, which keeps its token.
+type AtSites = BTreeMap<Job, Box<dyn Reconciler>>;
+
+impl Visitor<'_> for (Rc<dyn SitePort>, AtSites) {
+    fn visit<K: SiteKind>(&mut self, site: &Site<K>) {
+        let (port, at_sites) = self;
+        if !site.entries.is_empty() {
+            let job = Job { kind: K::KIND, scope: site.scope.clone() };
+            at_sites.insert(job, Box::new(site.repairer(port.clone())));
+        }
+    }
+}
+
 impl Engine {
     pub fn new(policy: Policy) -> Self {
-        Self { policy, reconcilers: Vec::new(), ledger: None, waiver: Waiver::Nothing }
+        let (reconcilers, at_sites) = Default::default();
+        Self { policy, reconcilers, at_sites, ledger: None, waiver: Waiver::Nothing }
     }
 
     /// Without one there are no leases and no history, and `limits` hold for each run.
@@ -82,6 +100,12 @@ impl Engine {
         self.with(databases)
     }
 
+    #[must_use]
+    pub fn with_sites(self, port: Rc<dyn SitePort>) -> Self {
+        let (_, at_sites) = self.policy.sites.visit((port, AtSites::new()));
+        Self { at_sites, ..self }
+    }
+
     fn with(mut self, reconciler: impl Reconciler + 'static) -> Self {
         if self.policy.governs(reconciler.kind()) {
             self.reconcilers.push(Box::new(reconciler));
@@ -104,13 +128,15 @@ impl Engine {
         let in_scope = |scope: Scope| {
             self.reconcilers.iter().map(move |each| Job { kind: each.kind(), scope: scope.clone() })
         };
-        self.policy.scopes(home).into_iter().flat_map(in_scope).collect()
+        let on_aws = self.policy.scopes(home).into_iter().flat_map(in_scope);
+        on_aws.chain(self.at_sites.keys().cloned()).collect()
     }
 
     /// Runs one of [`Self::jobs`].
     pub async fn run(&self, session: Session<'_>, job: &Job, targets: &Targets) -> Outcome {
         let Session { home, intent, clock, retry } = session;
-        let Some(reconciler) = self.reconcilers.iter().find(|each| each.kind() == job.kind) else {
+        let shared = || self.reconcilers.iter().find(|each| each.kind() == job.kind);
+        let Some(reconciler) = self.at_sites.get(job).or_else(shared) else {
             return Outcome::default();
         };
         let is_first_scope = self.policy.scopes(home).first() == Some(&job.scope);
@@ -150,7 +176,8 @@ impl Engine {
             total.absorb(outcome);
             on_done(job);
         }
-        let kinds = self.reconcilers.iter().map(|each| each.kind());
+        let kinds = self.reconcilers.iter().chain(self.at_sites.values());
+        let kinds = kinds.map(|each| each.kind()).unique();
         for kind in kinds.filter(|kind| !unread.contains(kind)) {
             self.warn_of_idle_entries(kind, &mut total);
         }

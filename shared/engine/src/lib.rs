@@ -2,8 +2,10 @@
 
 mod engine;
 mod policy;
+mod sites;
 mod undo;
 
 pub use engine::{CONCURRENT_JOBS, Engine, Job, Session};
 pub use policy::Policy;
-pub use undo::{Undo, UndoError};
+pub use sites::{Outline, Sites};
+pub use undo::{SiteAccess, Undo, UndoError};

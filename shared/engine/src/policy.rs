@@ -8,6 +8,8 @@ use driftless_policy::{Entries, Entry, Fields, PolicyError, Section, Settings};
 use driftless_rds::RdsEntry;
 use driftless_reconcile::{Kind, Scope, Source};
 
+use crate::{Outline, Sites};
+
 #[derive(Debug, Clone)]
 pub struct Policy {
     pub settings: Settings,
@@ -15,6 +17,7 @@ pub struct Policy {
     pub network_acls: Vec<Entry<AclEntry>>,
     pub security_groups: Vec<Entry<GroupEntry>>,
     pub rds: Vec<Entry<RdsEntry>>,
+    pub sites: Sites,
     digest: String,
 }
 
@@ -28,6 +31,7 @@ impl Section for Policy {
         let security_groups =
             fields.optional("security_groups", "Security groups and their rules.");
         let rds = fields.optional("rds", "Settings of RDS instances and clusters.");
+        let sites = Sites::read(fields, settings.as_ref().map(|it| it.mode).unwrap_or_default());
 
         let settings = settings?;
         let policy = Self {
@@ -38,6 +42,7 @@ impl Section for Policy {
             network_acls: complete(network_acls?, &settings),
             security_groups: complete(security_groups?, &settings),
             rds: complete(rds?, &settings),
+            sites: sites?,
             settings,
             digest: fields.digest(),
         };
@@ -50,7 +55,7 @@ impl Section for Policy {
 fn refuse_stray_accounts(policy: &Policy, fields: &mut Fields<'_>) {
     let Some(scopes) = &policy.settings.scopes else { return };
     for (Source { name, .. }, account) in policy.dns.listed_accounts() {
-        if scopes.iter().all(|scope| scope.account != *account) {
+        if scopes.iter().all(|scope| scope.account() != account.as_str()) {
             let message =
                 format!("entry `{name}` lists the account {account}, which is not in `scopes`");
             fields.refuse::<()>("dns", message, "correct the id, or add the account to `scopes`");
@@ -80,9 +85,21 @@ impl Policy {
         &self.digest
     }
 
-    /// The scopes to govern, given the one that we run in.
+    /// The scopes of AWS to govern, given the one that we run in.
     pub fn scopes(&self, home: &Scope) -> Vec<Scope> {
         self.settings.scopes.clone().unwrap_or_else(|| vec![home.clone()])
+    }
+
+    /// Where `kind` is governed.
+    pub fn scopes_of(&self, kind: Kind, home: &Scope) -> Vec<Scope> {
+        match kind.is_on_aws() {
+            true => self.scopes(home),
+            false => self.sites_of(kind).map(|site| site.scope.clone()).collect(),
+        }
+    }
+
+    fn sites_of(&self, kind: Kind) -> impl Iterator<Item = Outline<'_>> {
+        self.sites.outlines().filter(move |site| site.kind == kind)
     }
 
     pub fn entries(&self, kind: Kind) -> Vec<&Source> {
@@ -94,6 +111,7 @@ impl Policy {
             Kind::NetworkAcl => sources(&self.network_acls),
             Kind::SecurityGroup => sources(&self.security_groups),
             Kind::Rds => sources(&self.rds),
+            _ => self.sites_of(kind).flat_map(|site| site.entries).collect(),
         }
     }
 

@@ -25,7 +25,8 @@ impl Imported {
     pub(crate) fn new(scope: &Scope, owner: Option<&Owner>) -> Self {
         Self {
             scope: scope.clone(),
-            owner: owner.map_or_else(|| format!("aws-{}", scope.account), |it| it.as_str().into()),
+            owner: owner
+                .map_or_else(|| format!("aws-{}", scope.account()), |it| it.as_str().into()),
             limits: Map::new(),
             drafts: Vec::new(),
             notes: Vec::new(),
@@ -69,7 +70,7 @@ impl Imported {
 
     /// The scope is spelled out because a database's id could match in another one too.
     fn settings(&self) -> Value {
-        let scopes = json!([{"account": self.scope.account, "regions": [self.scope.region]}]);
+        let scopes = json!([{"account": self.scope.account(), "regions": [self.scope.region()]}]);
         let mut all =
             json!({"version": 1, "owner": self.owner, "mode": "report", "scopes": scopes});
         if !self.limits.is_empty() {
@@ -89,7 +90,7 @@ fn section(kind: Kind) -> &'static str {
         Kind::Dns => "dns",
         Kind::NetworkAcl => "network_acls",
         Kind::SecurityGroup => "security_groups",
-        Kind::Rds => "rds",
+        _ => "rds",
     }
 }
 

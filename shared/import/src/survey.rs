@@ -88,7 +88,7 @@ impl Survey<'_> {
                 drafts
             }
             Kind::Rds => self.describe(|it| Databases::new(port.clone(), it.rds), &[]).await?,
-            Kind::Dns => Vec::new(),
+            _ => Vec::new(),
         };
         self.imported.drafts.extend(drafts);
         Ok(())

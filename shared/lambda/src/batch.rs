@@ -80,7 +80,7 @@ impl Batch {
         }
         if !is_governed {
             let (account, region) = match &notice.reach {
-                Reach::Scope(scope) => (Some(scope.account.as_str()), Some(scope.region.as_str())),
+                Reach::Scope(scope) => (Some(scope.account()), Some(scope.region())),
                 Reach::Account(account) => (Some(account.as_str()), None),
                 Reach::Everywhere => (None, None),
             };

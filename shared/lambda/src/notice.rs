@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use driftless_engine::Job;
-use driftless_reconcile::{AccountId, Kind, Scope, Targets};
+use driftless_reconcile::{Kind, Scope, Targets};
 use serde_json::Value;
 
 use crate::{event, work_item};
@@ -32,7 +32,7 @@ pub(crate) enum Origin {
 #[derive(Debug)]
 pub(crate) enum Reach {
     Scope(Scope),
-    Account(AccountId),
+    Account(String),
     Everywhere,
 }
 
@@ -59,7 +59,7 @@ impl Notice {
     pub fn targets_for(&self, job: &Job) -> Option<&Targets> {
         let is_reached = match &self.reach {
             Reach::Scope(scope) => *scope == job.scope,
-            Reach::Account(account) => *account == job.scope.account,
+            Reach::Account(account) => account == job.scope.account(),
             Reach::Everywhere => true,
         };
         self.targets.get(&job.kind).filter(|_| is_reached)

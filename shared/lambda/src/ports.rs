@@ -75,7 +75,7 @@ impl Runner for Engine {
 
     async fn run(&self, session: Session<'_>, job: &Job, targets: &Targets) -> Outcome {
         let mut outcome = Engine::run(self, session, job, targets).await;
-        let is_only_scope = self.policy().scopes(session.home).len() == 1;
+        let is_only_scope = self.policy().scopes_of(job.kind, session.home).len() == 1;
         if is_only_scope && targets.whole_scope && outcome.unread.is_none() {
             self.warn_of_idle_entries(job.kind, &mut outcome);
         }

@@ -2,6 +2,8 @@
 //!
 //! It also tells the ledger which policy is deployed, for `driftless doctor`.
 
+use std::collections::BTreeSet;
+
 use driftless_engine::{Job, Policy, Session};
 use driftless_ledger::{Deployment, Ledger, LedgerPort, Probe};
 use driftless_reconcile::{CloudError, Kind, Retry, Scope};
@@ -62,19 +64,32 @@ impl Sweep<'_> {
 
     /// One kind's trouble stops no other. Every error is logged, and the first is returned.
     pub async fn run(&self, home: &Scope, retry: &Retry) -> Result<(), SweepError> {
-        let scopes = self.policy.scopes(home);
         let kinds = Kind::VARIANTS.iter().copied().filter(|kind| self.policy.governs(*kind));
-        let results = join_all(kinds.map(|kind| self.queue(kind, &scopes, retry))).await;
+        let results = join_all(kinds.map(|kind| self.queue(kind, home, retry))).await;
         for error in results.iter().filter_map(|result| result.as_ref().err()) {
             error!(reason = %error, "could not sweep a kind");
         }
-        let kinds = results.iter().flatten().count();
-        info!(scopes = scopes.len(), kinds, items = kinds * scopes.len(), "queued a sweep");
-        results.into_iter().collect()
+        let queued = || results.iter().flatten();
+        let scopes = queued().flatten().collect::<BTreeSet<_>>().len();
+        let (kinds, items) = (queued().count(), queued().flatten().count());
+        info!(scopes, kinds, items, "queued a sweep");
+        results.into_iter().try_for_each(|result| result.map(drop))
     }
 
-    async fn queue(&self, kind: Kind, scopes: &[Scope], retry: &Retry) -> Result<(), SweepError> {
+    /// Returns the scopes that it queued.
+    async fn queue(
+        &self,
+        kind: Kind,
+        home: &Scope,
+        retry: &Retry,
+    ) -> Result<Vec<Scope>, SweepError> {
         let url = [queue_variable(kind), QUEUE_VARIABLE].into_iter().find_map(self.variable);
+        // That function is optional, and the command line may keep the sites in its place.
+        if url.is_none() && !kind.is_on_aws() {
+            warn!(%kind, "left a kind to the command line");
+            return Ok(Vec::new());
+        }
+        let scopes = self.policy.scopes_of(kind, home);
         let url = url.ok_or(SweepError::NoQueue(kind))?;
         let item = |scope: &Scope| Outgoing {
             body: work_item::for_whole_scope(&Job { kind, scope: scope.clone() }),
@@ -82,7 +97,7 @@ impl Sweep<'_> {
         };
         let items: Vec<_> = scopes.iter().map(item).collect();
         let sent = send_all(self.queues, retry, &url, &items).await;
-        sent.map_err(|error| SweepError::NotSent(kind, error))
+        sent.map(|()| scopes).map_err(|error| SweepError::NotSent(kind, error))
     }
 }
 
@@ -96,5 +111,6 @@ fn queue_variable(kind: Kind) -> &'static str {
         Kind::Dns => "DRIFTLESS_DNS_QUEUE_URL",
         Kind::NetworkAcl | Kind::SecurityGroup => "DRIFTLESS_NETWORK_QUEUE_URL",
         Kind::Rds => "DRIFTLESS_RDS_QUEUE_URL",
+        _ => "DRIFTLESS_SITES_QUEUE_URL",
     }
 }

@@ -89,7 +89,7 @@ fn written(cause @ Cause { actor, at }: &Cause) -> Option<Value> {
 }
 
 fn header(Job { kind, scope }: &Job) -> Value {
-    json!({VERSION_KEY: VERSION, "kind": kind, "account": scope.account, "region": scope.region})
+    json!({VERSION_KEY: VERSION, "kind": kind, "account": scope.account(), "region": scope.region()})
 }
 
 /// `None` if `body` is not a work item.
@@ -116,7 +116,11 @@ pub(crate) fn read(version: u64, item: &Value, home: &Scope) -> Result<Notice, R
     }
     targets.values_mut().for_each(|targets| targets.cause = cause(&item["cause"]));
     let hop = hop.max(attempt).unwrap_or_default();
-    Ok(Notice { origin, hop, reach: Reach::Scope(event::scope(item, home)?), targets })
+    let scope = match kind.is_on_aws() {
+        true => event::scope(item, home)?,
+        false => Scope::deserialize(item).map_err(|_| Refusal::NotAnEvent("it names no site"))?,
+    };
+    Ok(Notice { origin, hop, reach: Reach::Scope(scope), targets })
 }
 
 /// A cause only informs, so one that is malformed does not cost the work.

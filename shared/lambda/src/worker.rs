@@ -169,7 +169,7 @@ impl Worker<'_> {
 }
 
 fn span(Job { kind, scope }: &Job) -> Span {
-    error_span!("job", %kind, account = scope.account.as_str(), region = scope.region.as_str())
+    error_span!("job", %kind, account = scope.account(), region = scope.region())
 }
 
 fn time_to_send(retry: &Retry) -> Retry {

@@ -89,6 +89,12 @@ impl<'a> Fields<'a> {
         Some(self.optional(name, about)?.map_or(Field::Unmanaged, Field::Exactly))
     }
 
+    /// Reads, as a narrower type, a key that has been asked for already: an entry's `name`.
+    pub fn reread<T: FromYaml>(&mut self, name: &str) -> Option<T> {
+        let value = self.find(name)?.value;
+        value.text().and_then(|_| T::read(value, self.problems))
+    }
+
     /// A fingerprint of this mapping and everything in it.
     pub fn digest(&self) -> String {
         crate::digest::of_mapping(self.pairs.iter().map(|pair| (pair.key, pair.value)))

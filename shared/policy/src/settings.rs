@@ -89,7 +89,7 @@ impl Section for Regions {
         let account = fields.required::<AccountId>("account", "The 12-digit account id.");
         let regions = fields.required::<OneOrMany<Region>>("regions", "Its regions to govern.");
         let account = account?;
-        let in_account = |region| Scope { account: account.clone(), region };
+        let in_account = |region| Scope::Aws { account: account.clone(), region };
         Some(Self(regions?.0.into_iter().map(in_account).collect()))
     }
 }

@@ -29,6 +29,15 @@ pub enum Kind {
     NetworkAcl,
     SecurityGroup,
     Rds,
+    BigipVirtualAddress,
+    OpenstackSecurityGroup,
+}
+
+impl Kind {
+    /// Whether it lives in the scopes of AWS, and not in sites.
+    pub fn is_on_aws(self) -> bool {
+        matches!(self, Self::Dns | Self::NetworkAcl | Self::SecurityGroup | Self::Rds)
+    }
 }
 
 #[derive(

@@ -27,7 +27,7 @@ pub use outcome::{FollowUp, Outcome};
 pub use plan::{IN_REPORT_MODE, Item, Plan, Verdict};
 pub use retry::{Retry, SECOND_LOOK_AFTER};
 pub use run::{Approval, Clock, Intent, Run};
-pub use scope::{AccountId, Region, Scope};
+pub use scope::{AccountId, Platform, Region, Scope};
 pub use targets::{Cause, Hint, Targets};
 pub use text::{clipped, count, friendly, printable};
 

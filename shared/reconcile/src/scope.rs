@@ -69,16 +69,103 @@ checked_string!(
     })
 );
 
-/// One region of one account: the unit that is read, swept and limited.
+/// What a site outside AWS runs.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::IntoStaticStr,
+    strum::EnumString,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Platform {
+    BigIp,
+    OpenStack,
+}
+
+/// The unit that is read, swept and limited.
+///
+/// In text and in JSON, a site's platform stands in for the account, and its name for the region.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Scope {
-    pub account: AccountId,
-    pub region: Region,
+#[serde(into = "Parts", try_from = "Parts")]
+pub enum Scope {
+    Aws {
+        account: AccountId,
+        region: Region,
+    },
+    /// A device or a cloud, by its name in the policy.
+    Site {
+        platform: Platform,
+        name: String,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Parts {
+    account: String,
+    region: String,
+}
+
+impl Scope {
+    pub fn from_parts(account: &str, region: &str) -> Result<Self, String> {
+        match account.parse() {
+            Ok(platform) if !region.is_empty() => Ok(Self::Site { platform, name: region.into() }),
+            _ => Ok(Self::Aws { account: account.parse()?, region: region.parse()? }),
+        }
+    }
+
+    pub fn account(&self) -> &str {
+        match self {
+            Self::Aws { account, .. } => account.as_str(),
+            Self::Site { platform, .. } => platform.into(),
+        }
+    }
+
+    pub fn region(&self) -> &str {
+        match self {
+            Self::Aws { region, .. } => region.as_str(),
+            Self::Site { name, .. } => name,
+        }
+    }
+
+    pub fn is_site(&self) -> bool {
+        matches!(self, Self::Site { .. })
+    }
+
+    /// The same region of another account. A site has none, and stays itself.
+    #[must_use]
+    pub fn in_account(&self, account: &AccountId) -> Self {
+        match self {
+            Self::Aws { region, .. } => {
+                Self::Aws { account: account.clone(), region: region.clone() }
+            }
+            Self::Site { .. } => self.clone(),
+        }
+    }
+}
+
+impl From<Scope> for Parts {
+    fn from(scope: Scope) -> Self {
+        Self { account: scope.account().into(), region: scope.region().into() }
+    }
+}
+
+impl TryFrom<Parts> for Scope {
+    type Error = String;
+
+    fn try_from(Parts { account, region }: Parts) -> Result<Self, String> {
+        Self::from_parts(&account, &region)
+    }
 }
 
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.account, self.region)
+        write!(f, "{}/{}", self.account(), self.region())
     }
 }
 
@@ -86,9 +173,9 @@ impl FromStr for Scope {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (account, region) =
-            text.split_once('/').ok_or_else(|| format!("`{text}` is not ACCOUNT/REGION"))?;
-        Ok(Self { account: account.parse()?, region: region.parse()? })
+        let wrong = || format!("`{text}` is not ACCOUNT/REGION, or a site such as `bigip/NAME`");
+        let (account, region) = text.split_once('/').ok_or_else(wrong)?;
+        Self::from_parts(account, region)
     }
 }
 
@@ -109,5 +196,15 @@ mod tests {
     #[test]
     fn a_regions_number_has_no_sign() {
         assert!("us-east-+1".parse::<Region>().is_err());
+    }
+
+    #[test]
+    fn a_site_survives_text_and_json_whatever_its_name() {
+        let site = Scope::Site { platform: Platform::BigIp, name: "dc 1/lb".into() };
+        let json = serde_json::json!(site);
+
+        assert_eq!(json, serde_json::json!({"account": "bigip", "region": "dc 1/lb"}));
+        assert_eq!(serde_json::from_value::<Scope>(json).unwrap(), site);
+        assert_eq!(site.to_string().parse(), Ok(site));
     }
 }

@@ -87,8 +87,8 @@ impl Page for Snoozing {
 
     fn keys(&self) -> Value {
         json!({
-            "account": self.scope.account,
-            "region": self.scope.region,
+            "account": self.scope.account(),
+            "region": self.scope.region(),
             "resource": self.resource,
             "until": self.until,
             "tag": self.changed_tag,

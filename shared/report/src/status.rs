@@ -1,7 +1,7 @@
 //! The state of a deployed stack.
 
 use driftless_ledger::{Controls, LastSweep, OpenFinding, Snooze};
-use driftless_reconcile::{Finding, Region, Status, count};
+use driftless_reconcile::{Finding, Status, count};
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ use crate::{
 #[derive(Debug)]
 pub struct StackStatus {
     pub stack: String,
-    pub region: Region,
+    pub region: String,
     pub now: Timestamp,
     pub controls: Controls,
     pub sweeps: Vec<LastSweep>,

@@ -58,7 +58,7 @@ fn dead_letters(messages: usize) -> Vec<DeadLetters> {
 fn fresh() -> StackStatus {
     StackStatus {
         stack: "driftless".into(),
-        region: scope().region,
+        region: scope().region().into(),
         now: ago(0),
         controls: Controls::default(),
         sweeps: Vec::new(),

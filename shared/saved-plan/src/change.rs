@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use driftless_reconcile::{AccountId, Action, Finding, Kind, Region};
+use driftless_reconcile::{Action, Finding, Kind};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 #[serde(deny_unknown_fields)]
 pub struct SavedChange {
     kind: Kind,
-    account: AccountId,
-    region: Region,
+    account: String,
+    region: String,
     resource: String,
     action: Action,
     field: String,
@@ -25,8 +25,8 @@ impl SavedChange {
     pub fn all_of(finding: &Finding) -> impl Iterator<Item = Self> {
         finding.changes.iter().map(|change| Self {
             kind: finding.kind,
-            account: finding.scope.account.clone(),
-            region: finding.scope.region.clone(),
+            account: finding.scope.account().into(),
+            region: finding.scope.region().into(),
             resource: finding.resource.clone(),
             action: change.action,
             field: change.field.clone(),

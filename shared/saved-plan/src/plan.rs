@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use driftless_engine::Policy;
-use driftless_reconcile::{AccountId, Finding, Region, Scope, Status};
+use driftless_reconcile::{Finding, Scope, Status};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -17,8 +17,8 @@ const DIFFERENCES_SHOWN: usize = 10;
 pub struct SavedPlan {
     /// First in the file. Not `version`, which a policy and a report have too.
     driftless_plan: u64,
-    account: AccountId,
-    region: Region,
+    account: String,
+    region: String,
     stack: Option<String>,
     forced: bool,
     policy: PolicyText,
@@ -28,7 +28,7 @@ pub struct SavedPlan {
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stale {
     #[error("it is for {saved}, but this is {now}; check --profile and --region")]
-    Scope { saved: Scope, now: Scope },
+    Scope { saved: String, now: Scope },
     #[error("it was made {}, and is being applied {}", with(saved), with(now))]
     Stack { saved: Option<String>, now: Option<String> },
     #[error("{0} differs from the policy that was planned; plan again, or check --policy")]
@@ -49,7 +49,8 @@ impl SavedPlan {
         forced: bool,
         findings: &[Finding],
     ) -> Self {
-        let (Scope { account, region }, changes) = (home.clone(), repairs(findings));
+        let (account, region) = (home.account().into(), home.region().into());
+        let changes = repairs(findings);
         Self { driftless_plan: VERSION, account, region, stack, forced, policy, changes }
     }
 
@@ -67,8 +68,12 @@ impl SavedPlan {
     }
 
     pub fn check_scope(&self, now: &Scope) -> Result<(), Stale> {
-        let saved = Scope { account: self.account.clone(), region: self.region.clone() };
-        if saved == *now { Ok(()) } else { Err(Stale::Scope { saved, now: now.clone() }) }
+        let saved = format!("{}/{}", self.account, self.region);
+        if saved == now.to_string() {
+            Ok(())
+        } else {
+            Err(Stale::Scope { saved, now: now.clone() })
+        }
     }
 
     pub fn check_stack(&self, now: Option<&str>) -> Result<(), Stale> {

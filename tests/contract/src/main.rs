@@ -21,7 +21,7 @@ async fn run() -> Result<(), Box<dyn Error>> {
     let fixtures: Fixtures = serde_json::from_str(&text(fixtures))?;
 
     let aws = Aws::connect(Options::default()).await?;
-    aws.home(Some(fixtures.scope.account.clone())).await?;
+    aws.home(fixtures.scope.account().parse().ok()).await?;
     let (ledger, aws) = (aws.ledger(&fixtures.table), &*aws);
     let ports = Ports { dns: aws, acls: aws, groups: aws, rds: aws, ledger: &*ledger };
     // A broken clause is reported with the rest, not as a crash.

@@ -75,7 +75,7 @@ fn stored(permission: &RawPermission) -> RawPermission {
     stored.from_port.get_or_insert(-1);
     stored.to_port.get_or_insert(-1);
     if let Some(RawPeer::Group { account, .. }) = &mut stored.peer {
-        account.get_or_insert(home().account.to_string());
+        account.get_or_insert(home().account().to_string());
     }
     stored
 }
@@ -108,7 +108,7 @@ impl Groups {
             name: name.into(),
             description: "by hand".into(),
             vpc: Some("vpc-1".into()),
-            account: Some(home().account.to_string()),
+            account: Some(home().account().to_string()),
             tags: BTreeMap::new(),
         };
         self.groups.borrow_mut().insert(id.into(), group);
@@ -242,7 +242,7 @@ impl GroupPort for Cloud {
             }
             let id = fake.next_id("sg");
             fake.add(&id, &name, &DEFAULT_EGRESS);
-            let account = Some(home().account.to_string());
+            let account = Some(home().account().to_string());
             let group = Group { id: id.clone(), name, description, vpc, account, tags };
             fake.groups.borrow_mut().insert(id.clone(), group);
             fake.newest.replace(Some(id.clone()));

@@ -64,7 +64,7 @@ impl Route53 {
         ];
         self.zones.borrow_mut().push(HostedZone {
             id: ZoneId::new(id),
-            account: home().account,
+            account: home().account().parse().unwrap(),
             name: DnsName::listed(name),
             vpc: vpc.map(|vpc| vpc.parse().unwrap()),
             sets: sets.into_iter().map(|set| (position(&set), set)).collect(),
@@ -147,7 +147,7 @@ impl Route53 {
         id: &ZoneId,
         action: impl FnOnce(&mut HostedZone) -> Answer<T>,
     ) -> Answer<T> {
-        self.with_zone(id, |zone| match zone.account == scope.account {
+        self.with_zone(id, |zone| match zone.account.as_str() == scope.account() {
             true => action(zone),
             false => Err((Fault::Denied, "AccessDenied".into())),
         })
@@ -279,7 +279,7 @@ impl DnsPort for Cloud {
             let zones = self.route53.zones.borrow();
             zones
                 .iter()
-                .filter(|zone| zone.account == scope.account)
+                .filter(|zone| zone.account.as_str() == scope.account())
                 .map(describe)
                 .collect::<Vec<_>>()
         };

@@ -46,7 +46,7 @@ impl DnsPort for Aws {
 
     async fn zones_attached_to(&self, scope: &Scope, vpc: &VpcId) -> CloudResult<Vec<ZoneId>> {
         let route53 = self.client(scope, aws_sdk_route53::Client::new)?;
-        let region = VpcRegion::from(scope.region.as_str());
+        let region = VpcRegion::from(scope.region());
         let request = route53.list_hosted_zones_by_vpc().vpc_id(vpc.as_str()).vpc_region(region);
         let (mut zones, mut token) = (Vec::new(), None);
         loop {

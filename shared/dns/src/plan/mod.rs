@@ -17,7 +17,7 @@ use std::{
     time::Duration,
 };
 
-use driftless_reconcile::{Finding, Kind, Mode, Outcome, Scope, Source, Status};
+use driftless_reconcile::{AccountId, Finding, Kind, Mode, Outcome, Scope, Source, Status};
 use holder::Holder;
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -151,8 +151,8 @@ fn foresee_reverse_zones(inputs: Inputs<'_>, holders: &Holders<'_>, draft: &mut 
 /// An ended instance has no entry to speak for it, yet its records may be in such an account.
 fn report_unread_accounts(inputs: Inputs<'_>, draft: &mut Draft) {
     for (account, error) in &inputs.survey.catalog.unread {
-        let account = account.as_ref().unwrap_or(&inputs.scope.account);
-        let finding = Finding::new(Kind::Dns, inputs.scope, account.as_str(), Status::Failed);
+        let account = account.as_ref().map_or(inputs.scope.account(), AccountId::as_str);
+        let finding = Finding::new(Kind::Dns, inputs.scope, account, Status::Failed);
         draft.outcome.findings.push(finding.because(format!("cannot list its zones: {error}")));
         draft.outcome.note_unread(error);
     }

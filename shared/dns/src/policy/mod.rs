@@ -8,7 +8,7 @@ mod values;
 use std::collections::BTreeSet;
 
 use driftless_policy::{Entry, Fields, Within};
-use driftless_reconcile::{AccountId, Field, Source};
+use driftless_reconcile::{AccountId, Field, Scope, Source};
 pub use fixed::FixedEntry;
 pub use hosts::{HostEntry, OnStop};
 #[cfg(test)]
@@ -43,13 +43,14 @@ impl Entries {
         })
     }
 
-    /// Turns the entries into what one account sees: which apply, and whose zones are elsewhere.
-    pub fn localise(&mut self, account: &AccountId) {
-        let localise = |zone: &mut ZoneRef| drop(zone.account.take_if(|named| named == account));
+    /// Turns the entries into what one scope sees: which apply, and whose zones are elsewhere.
+    pub fn localise(&mut self, scope: &Scope) {
+        let is_own = |account: &AccountId| account.as_str() == scope.account();
+        let localise = |zone: &mut ZoneRef| drop(zone.account.take_if(|named| is_own(named)));
         if let Field::Exactly(hosts) = &mut self.hosts {
             for Entry { body, .. } in hosts {
                 localise(&mut body.zone);
-                body.applies = body.accounts.managed().is_none_or(|all| all.contains(account));
+                body.applies = body.accounts.managed().is_none_or(|all| all.iter().any(is_own));
             }
         }
         if let Field::Exactly(fixed) = &mut self.fixed {

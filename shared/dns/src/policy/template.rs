@@ -190,8 +190,8 @@ impl Part {
             Self::InstanceId => Some(instance.id.to_string()),
             Self::Ip => ip.map(dashed),
             Self::Az => instance.availability_zone.clone(),
-            Self::Region => Some(scope.region.to_string()),
-            Self::Account => Some(scope.account.to_string()),
+            Self::Region => Some(scope.region().to_string()),
+            Self::Account => Some(scope.account().to_string()),
         };
         value.into_iter().map(Ok).collect()
     }

@@ -163,7 +163,7 @@ impl Reconciler for Dns {
             return Outcome::default();
         }
         let mut rules = self.rules.clone();
-        rules.entries.localise(&run.scope.account);
+        rules.entries.localise(run.scope);
         let has_both = survey.includes_fixed && rules.entries.hosts.is_managed();
         let mut outcome = Outcome::default();
         if let Err(error) = self.pass(run, &rules, survey, &mut outcome).await {

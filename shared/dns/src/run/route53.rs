@@ -103,8 +103,7 @@ impl Route53<'_> {
     }
 
     fn scope_in(&self, account: Option<&AccountId>) -> Scope {
-        let Scope { account: own, region } = self.run.scope;
-        Scope { account: account.unwrap_or(own).clone(), region: region.clone() }
+        account.map_or_else(|| self.run.scope.clone(), |it| self.run.scope.in_account(it))
     }
 
     async fn request<T, F: Future<Output = CloudResult<T>>>(

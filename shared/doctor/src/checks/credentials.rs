@@ -12,12 +12,12 @@ const SCOPES_AT_ONCE: usize = 8;
 impl Doctor<'_> {
     pub(crate) async fn check_credentials(&self, Caller { arn, home }: &Caller) -> Vec<Check> {
         let scopes = self.policy.scopes(home);
-        let foreign = scopes.iter().filter(|it| it.account != home.account).collect_vec();
+        let foreign = scopes.iter().filter(|it| it.account() != home.account()).collect_vec();
         let reads = stream::iter(&foreign).map(|scope| self.read_scope(scope));
         let results: Vec<_> = reads.buffered(SCOPES_AT_ONCE).collect().await;
         let (read, failures): (Vec<()>, Vec<_>) = results.into_iter().partition_result();
 
-        let mut checks = vec![TOPIC.ok(format!("{arn} in {}", home.region))];
+        let mut checks = vec![TOPIC.ok(format!("{arn} in {}", home.region()))];
         if !read.is_empty() && self.kinds().next().is_some() {
             checks.push(TOPIC.ok(format!(
                 "the spoke role can read {} outside this account; its writes and the trails \
@@ -43,7 +43,7 @@ fn unreadable(scope: &Scope, error: &CloudError) -> Check {
     if error.fault != Fault::Denied {
         return TOPIC.unknown(what, "run doctor again");
     }
-    let account = &scope.account;
+    let account = scope.account();
     let fix =
         format!("deploy the spoke role in {account} and let it trust you, or correct `scopes`");
     TOPIC.problem(what, fix)

@@ -73,7 +73,7 @@ fn judge(
     let mut fix = format!(
         "create a multi-region trail with `aws cloudtrail create-trail --name NAME \
          --s3-bucket-name BUCKET --is-multi-region-trail --region {}`, then run `start-logging`",
-        scope.region
+        scope.region()
     );
     for (Trail { arn, .. }, activity) in seen {
         fix = match activity {
@@ -99,8 +99,8 @@ fn judge(
 fn judge_reach(scope: &Scope, home: &Scope, governs_dns: bool, trail: &Trail) -> Check {
     let works = format!("{} logs write management events in {scope}", trail.arn);
     if scope != home {
-        Topic::Trail.ok(format!("{works}; a stack in {} relies on its sweep there", home.region))
-    } else if governs_dns && home.region.as_str() != ROUTE_53_REGION {
+        Topic::Trail.ok(format!("{works}; a stack in {} relies on its sweep there", home.region()))
+    } else if governs_dns && home.region() != ROUTE_53_REGION {
         Topic::Trail.ok(format!(
             "{works}; Route 53's events reach only {ROUTE_53_REGION}, so the sweep finds edited records"
         ))

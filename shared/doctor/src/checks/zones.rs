@@ -25,9 +25,9 @@ impl Doctor<'_> {
         };
         let is_first_scope = self.policy.scopes(home).first() == Some(scope);
         let mut entries = self.policy.dns.clone();
-        entries.localise(&scope.account);
+        entries.localise(scope);
         for account in entries.zone_accounts(is_first_scope) {
-            let there = Scope { account: account.clone(), region: scope.region.clone() };
+            let there = scope.in_account(account);
             catalog.add(account, self.retry.call(|| self.port.hosted_zones(&there)).await);
         }
         let (mut checks, mut found) = (Vec::new(), Vec::new());

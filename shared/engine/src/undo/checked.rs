@@ -172,4 +172,8 @@ impl<R: Repairer<Resource: Clone>> Repairer for Checked<R> {
         self.is_under_way.set(written.as_ref().is_err_and(|error| error.fault != Fault::Raced));
         written
     }
+
+    async fn conclude(&self, run: &Run<'_>, outcome: &mut Outcome) {
+        self.inner.conclude(run, outcome).await;
+    }
 }

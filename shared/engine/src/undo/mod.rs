@@ -2,6 +2,7 @@
 
 mod checked;
 mod reversal;
+mod site;
 mod snoozes;
 
 use std::{rc::Rc, time::Duration};
@@ -15,6 +16,7 @@ use driftless_reconcile::{
     Cause, CloudError, Finding, Hint, Intent, Kind, Outcome, Status, Targets,
 };
 
+pub use self::site::SiteAccess;
 use self::{
     checked::{Checked, Watch},
     reversal::Reversal,
@@ -44,6 +46,8 @@ pub struct Undo<'a, P> {
     pub snooze_for: Duration,
     /// Who asks for it, for history.
     pub operator: Option<String>,
+    /// Needed only for a repair outside AWS.
+    pub sites: Option<SiteAccess<'a>>,
 }
 
 impl<P: AclPort + GroupPort + RdsPort + DnsPort + 'static> Undo<'_, P> {
@@ -112,6 +116,8 @@ impl<P: AclPort + GroupPort + RdsPort + DnsPort + 'static> Undo<'_, P> {
                 &watch,
             )),
             Kind::Rds => engine.running(Checked::new(Databases::new(port, policy.rds), &watch)),
+            _ => site::restoring(engine, self.sites.as_ref(), reversal, &watch)
+                .map_err(impossible)?,
         };
         let engine = engine.with_ledger(self.table.clone()).waiving(Waiver::Everything);
         let job = Job { kind: *kind, scope: scope.clone() };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use driftless_ledger::Repair;
 use driftless_network::Acl;
-use driftless_policy::Limits;
+use driftless_policy::{Limits, PolicyError};
 use driftless_reconcile::Kind;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
@@ -145,14 +145,21 @@ impl Reversal {
         let entries = || json!(self.entry().into_iter().chain(origins).collect_vec());
         let mut policy = json!({"version": 1, "owner": "undo", "mode": "enforce"});
         match self.repair.kind {
-            Kind::Dns => {}
             Kind::NetworkAcl => policy["network_acls"] = entries(),
             Kind::SecurityGroup => policy["security_groups"] = entries(),
             Kind::Rds => policy["rds"] = entries(),
+            _ => {}
         }
-        Policy::parse(&policy.to_string()).map_err(|error| {
-            format!("no policy can describe the earlier state: {}", error.lines().join("; "))
-        })
+        Policy::parse(&policy.to_string()).map_err(undescribable)
+    }
+
+    /// At a site, a snapshot is an entry already. What the repair did not change stays unmanaged.
+    pub fn site_entry(&self) -> Value {
+        let Repair { before, after, .. } = &self.repair;
+        let mut keys = before.as_object().cloned().unwrap_or_default();
+        keys.retain(|key, value| key == "name" || after[key] != *value);
+        clear_missing_descriptions(&mut keys);
+        keys.into()
     }
 
     fn entry(&self) -> Option<Value> {
@@ -177,13 +184,21 @@ impl Reversal {
             keys.insert("match".into(), json!({"ids": [resource]}));
         }
         if *kind == Kind::SecurityGroup {
-            // In an entry, no description means "leave it", and an empty one means none.
-            let lists = keys.values_mut().filter_map(Value::as_array_mut);
-            for rule in lists.flatten().filter_map(Value::as_object_mut) {
-                rule.entry("description").or_insert(json!(""));
-            }
+            clear_missing_descriptions(&mut keys);
         }
         Some(keys.into())
+    }
+}
+
+pub fn undescribable(error: PolicyError) -> String {
+    format!("no policy can describe the earlier state: {}", error.lines().join("; "))
+}
+
+/// In a rule of an entry, no description means "leave it", and an empty one means none.
+fn clear_missing_descriptions(keys: &mut Map<String, Value>) {
+    let lists = keys.values_mut().filter_map(Value::as_array_mut);
+    for rule in lists.flatten().filter_map(Value::as_object_mut) {
+        rule.entry("description").or_insert(json!(""));
     }
 }
 

@@ -29,7 +29,7 @@ pub(crate) fn read(event: &Value, home: &Scope) -> Result<Notice, Refusal> {
         "aws api call via cloudtrail" => {
             let call = Call::read(event)?;
             if call.is_global() {
-                reach = Reach::Account(scope.account);
+                reach = Reach::Account(scope.account().into());
             }
             call.targets()
         }
@@ -54,16 +54,13 @@ pub(crate) fn read(event: &Value, home: &Scope) -> Result<Notice, Refusal> {
 
 /// What is missing means home. What is malformed must not, as it may have meant somewhere else.
 pub(crate) fn scope(message: &Value, home: &Scope) -> Result<Scope, Refusal> {
-    fn part<T: FromStr + Clone>(value: &Value, home: &T) -> Option<T> {
-        match value.as_str() {
-            Some("") => Some(home.clone()),
-            Some(text) => text.parse().ok(),
-            None => value.is_null().then(|| home.clone()),
-        }
+    fn part<T: FromStr>(value: &Value, home: &str) -> Option<T> {
+        let text = if value.is_null() { "" } else { value.as_str()? };
+        if text.is_empty() { home } else { text }.parse().ok()
     }
-    let account = part(message.member("account"), &home.account);
-    let region = part(message.member("region"), &home.region);
-    Ok(Scope {
+    let account = part(message.member("account"), home.account());
+    let region = part(message.member("region"), home.region());
+    Ok(Scope::Aws {
         account: account.ok_or(Refusal::NotAnEvent("its `account` is not an account id"))?,
         region: region.ok_or(Refusal::NotAnEvent("its `region` is not a region"))?,
     })

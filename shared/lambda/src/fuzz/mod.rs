@@ -117,13 +117,18 @@ proptest! {
                 return Ok(());
             }
             Some(Reach::Account(account)) => (account, None),
-            Some(Reach::Scope(Scope { account, region })) => (account, Some(region)),
+            Some(Reach::Scope(Scope::Aws { account, region })) => (account.to_string(), Some(region)),
+            Some(Reach::Scope(site)) => {
+                prop_assert_eq!(&message["account"], site.account());
+                prop_assert_eq!(&message["region"], site.region());
+                return Ok(());
+            }
         };
         let (account, home) = (account.as_str(), home());
-        prop_assert!(states(&message, "account", account, home.account.as_str()));
+        prop_assert!(states(&message, "account", account, home.account()));
         prop_assert!(account.len() == 12 && account.chars().all(|c| c.is_ascii_digit()));
         if let Some(region) = region.as_ref().map(|region| region.as_str()) {
-            prop_assert!(states(&message, "region", region, home.region.as_str()));
+            prop_assert!(states(&message, "region", region, home.region()));
             // It becomes a label of a host name, in endpoints and in records.
             let is_label = region.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
             prop_assert!(is_label, "{}", region);

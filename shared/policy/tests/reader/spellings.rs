@@ -85,7 +85,7 @@ fn quotes_letter_case_and_document_markers_change_nothing() {
 #[test]
 fn an_unquoted_number_keeps_its_leading_zeros() {
     let scopes = read(YAML.replace('\'', "")).settings.scopes.unwrap();
-    assert_eq!(scopes[0].account.as_str(), "012345678901");
+    assert_eq!(scopes[0].account(), "012345678901");
     assert_eq!(read(with_thing("note: 007")).things[0].body.note, Field::Exactly("007".into()));
     assert_eq!(read(with_thing("ports: [022]")), read(with_thing("ports: [22]")));
 }

@@ -55,6 +55,9 @@ pub trait Repairer {
         resource: &mut Self::Resource,
         edits: &[&Self::Edit],
     ) -> CloudResult<()>;
+
+    /// Whatever is done once in a run, after every resource: saving a configuration, say.
+    async fn conclude(&self, _run: &Run<'_>, _outcome: &mut Outcome) {}
 }
 
 #[async_trait(?Send)]
@@ -77,6 +80,7 @@ impl<R: Repairer> Reconciler for R {
         for resource in resources {
             Case::new(self, run, self.name_of(&resource), &mut outcome).settle(resource).await;
         }
+        self.conclude(run, &mut outcome).await;
         outcome
     }
 }

@@ -106,12 +106,15 @@ impl Sender<'_> {
         if let Some(id) = repair_id {
             return format!("To undo it: {}", self.command(&format!("undo {}", argument(id))));
         }
+        if finding.status == Status::Failed && finding.scope.is_site() {
+            return format!("To try it yourself: {}", self.command("plan"));
+        }
         if finding.status == Status::Failed {
             return format!("To find the cause: {}", self.command("doctor"));
         }
         let mut snooze = format!("snooze {} --for 4h", argument(&finding.resource));
         if finding.scope != *self.home {
-            snooze += &format!(" --scope {}", finding.scope);
+            snooze += &format!(" --scope {}", argument(&finding.scope.to_string()));
         }
         let aim = match finding.status {
             Status::Repaired => "To keep the next such edit",
@@ -123,7 +126,7 @@ impl Sender<'_> {
 
     fn command(&self, words: &str) -> String {
         let stack = self.stack.map(|name| format!(" --stack {}", argument(name)));
-        format!("driftless {words}{} --region {}", stack.unwrap_or_default(), self.home.region)
+        format!("driftless {words}{} --region {}", stack.unwrap_or_default(), self.home.region())
     }
 }
 

@@ -89,7 +89,7 @@ impl Subject<'_> {
 
 async fn a_new_group_reads_back_as_it_was_written(s: &Subject<'_>) {
     let NewGroup { vpc, name, description, tags } = s.wanted_group("a");
-    let (id, account) = (s.new_group("a", &[]).await, Some(s.scope.account.to_string()));
+    let (id, account) = (s.new_group("a", &[]).await, Some(s.scope.account().to_string()));
     let expected = Group { id: id.clone(), name, description, vpc: Some(vpc), account, tags };
     assert!(s.ports.groups.groups(s.scope, Lookup::All).await.unwrap().contains(&expected));
     assert_eq!(s.groups(&[&id]).await, [expected]);
@@ -145,7 +145,7 @@ async fn rules_read_back_as_they_were_written(s: &Subject<'_>) {
 
 async fn a_peer_group_is_listed_with_its_account(s: &Subject<'_>) {
     let id = s.new_group("a", &[]).await;
-    let text = format!("tcp 443 443 {}/{id}", s.scope.account);
+    let text = format!("tcp 443 443 {}/{id}", s.scope.account());
     s.authorize(&id, &[&text]).await.unwrap();
     assert_eq!(s.ingress(&id).await, [permission(&text)]);
 }

@@ -125,7 +125,7 @@ impl Director<'_> {
 
     fn sweep_item(&self) -> String {
         let (kind, home) = (self.referee.kind(), home());
-        json!({"driftless": 1, "kind": kind, "account": home.account, "region": home.region})
+        json!({"driftless": 1, "kind": kind, "account": home.account(), "region": home.region()})
             .to_string()
     }
 }

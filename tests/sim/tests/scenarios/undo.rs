@@ -32,9 +32,16 @@ async fn repair(cloud: &Rc<Cloud>, policy: &str) -> String {
 async fn attempt(cloud: &Rc<Cloud>, id: &str, intent: Intent<'_>) -> Result<Outcome, UndoError> {
     let home = home();
     let session = cloud.session(&home, intent);
-    Undo { port: cloud.clone(), table: cloud.clone(), session, snooze_for: SNOOZE, operator: None }
-        .run(id)
-        .await
+    Undo {
+        port: cloud.clone(),
+        table: cloud.clone(),
+        session,
+        snooze_for: SNOOZE,
+        operator: None,
+        sites: None,
+    }
+    .run(id)
+    .await
 }
 
 async fn undo(cloud: &Rc<Cloud>, id: &str) -> Outcome {

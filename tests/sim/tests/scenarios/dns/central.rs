@@ -125,8 +125,14 @@ async fn a_repair_in_the_other_account_can_be_undone() {
 
     let (session, snooze_for) =
         (cloud.session(&home, Intent::Apply), std::time::Duration::from_hours(1));
-    let undo =
-        Undo { port: cloud.clone(), table: cloud.clone(), session, snooze_for, operator: None };
+    let undo = Undo {
+        port: cloud.clone(),
+        table: cloud.clone(),
+        session,
+        snooze_for,
+        operator: None,
+        sites: None,
+    };
     undo.run(&id).await.unwrap();
 
     assert_eq!(cloud.route53.answers("ZC"), ["web.corp.example A 10.9.9.9 (ttl 60)"]);

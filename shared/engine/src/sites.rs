@@ -1,0 +1,61 @@
+//! The kinds outside AWS. This is the only place that names them.
+
+use driftless_bigip::BigIp;
+use driftless_openstack::OpenStack;
+use driftless_policy::Fields;
+use driftless_reconcile::{Kind, Mode, Scope, Source};
+use driftless_site::{Credentials, SecretArn, Site, SiteKind};
+
+/// Lists of their own types, not of trait objects, so that a binary which runs no site links no
+/// repairer.
+#[derive(Debug, Clone)]
+pub struct Sites {
+    bigip: Vec<Site<BigIp>>,
+    openstack: Vec<Site<OpenStack>>,
+}
+
+/// Does one thing to a site of any kind.
+pub(crate) trait Visitor<'a> {
+    fn visit<K: SiteKind>(&mut self, site: &'a Site<K>);
+}
+
+/// What sites of every kind have.
+pub struct Outline<'a> {
+    pub kind: Kind,
+    pub scope: &'a Scope,
+    pub entries: Vec<&'a Source>,
+    pub credentials: Option<&'a Credentials>,
+}
+
+impl Sites {
+    pub(crate) fn read(fields: &mut Fields<'_>, mode: Mode) -> Option<Self> {
+        let bigip = Site::read_all(fields, mode);
+        let openstack = Site::read_all(fields, mode);
+        Some(Self { bigip: bigip?, openstack: openstack? })
+    }
+
+    pub(crate) fn visit<'a, V: Visitor<'a>>(&'a self, mut visitor: V) -> V {
+        self.bigip.iter().for_each(|site| visitor.visit(site));
+        self.openstack.iter().for_each(|site| visitor.visit(site));
+        visitor
+    }
+
+    /// Those that have an entry.
+    pub fn outlines(&self) -> impl Iterator<Item = Outline<'_>> {
+        self.visit(Vec::new()).into_iter().filter(|site| !site.entries.is_empty())
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = &SecretArn> {
+        self.outlines().filter_map(|site| match site.credentials? {
+            Credentials::Secret(arn) => Some(arn),
+            Credentials::Env(_) => None,
+        })
+    }
+}
+
+impl<'a> Visitor<'a> for Vec<Outline<'a>> {
+    fn visit<K: SiteKind>(&mut self, Site { scope, access, entries }: &'a Site<K>) {
+        let entries = entries.iter().map(|entry| &entry.source).collect();
+        self.push(Outline { kind: K::KIND, scope, entries, credentials: access.credentials() });
+    }
+}

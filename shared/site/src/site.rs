@@ -1,0 +1,80 @@
+//! One device or cloud in the policy, with the entries that it lists.
+
+use std::{fmt::Debug, rc::Rc};
+
+use driftless_policy::{Entries, Entry, Fields, PolicyError, Section};
+use driftless_reconcile::{Kind, Mode, Platform, Repairer, Scope};
+use serde_json::{Value, json};
+
+use crate::{Credentials, SitePort};
+
+/// A kind outside AWS. The implementing type is the way into one site: its URL, trust and so on.
+pub trait SiteKind: Section + Clone + Debug + 'static {
+    const KIND: Kind;
+    const PLATFORM: Platform;
+    /// The policy's key for the list of sites, and its description.
+    const SITES: (&'static str, &'static str);
+    /// A site's key for its list of entries, and its description.
+    const ENTRIES: (&'static str, &'static str);
+
+    /// What an entry says besides its `name`, which is the resource's, and its `mode`.
+    type Entry: Section + Clone + Debug;
+    /// Its snapshots must be valid entries: `undo` applies them.
+    type Repairer: Repairer<Resource: Clone> + 'static;
+
+    fn credentials(&self) -> Option<&Credentials>;
+
+    /// It must send nothing until it is run.
+    fn repairer(&self, port: Rc<dyn SitePort>, entries: Vec<Entry<Self::Entry>>) -> Self::Repairer;
+}
+
+#[derive(Debug, Clone)]
+pub struct Site<K: SiteKind> {
+    pub scope: Scope,
+    pub access: K,
+    pub entries: Vec<Entry<K::Entry>>,
+}
+
+impl<K: SiteKind> Site<K> {
+    /// Reads the kind's top-level list. A site's `mode` is the default of its entries.
+    pub fn read_all(fields: &mut Fields<'_>, mode: Mode) -> Option<Vec<Self>> {
+        let written = fields.optional::<Entries<Written<K>>>(K::SITES.0, K::SITES.1)?;
+        let site = |Entry { source, body }: Entry<Written<K>>| Self {
+            scope: Scope::Site { platform: K::PLATFORM, name: source.name },
+            access: body.access,
+            entries: body.list.0.with_mode(source.mode),
+        };
+        Some(written.into_iter().flat_map(|sites| sites.with_mode(mode)).map(site).collect())
+    }
+
+    pub fn repairer(&self, port: Rc<dyn SitePort>) -> K::Repairer {
+        self.access.repairer(port, self.entries.clone())
+    }
+
+    /// This site, with `entry` to enforce in place of its own.
+    pub fn enforcing(&self, entry: &Value) -> Result<Self, PolicyError> {
+        let text = json!({K::ENTRIES.0: [entry]}).to_string();
+        let List::<K>(entries) = driftless_policy::parse("the entry", text.as_bytes())?;
+        Ok(Self { entries: entries.with_mode(Mode::Enforce), ..self.clone() })
+    }
+}
+
+struct Written<K: SiteKind> {
+    access: K,
+    list: List<K>,
+}
+
+impl<K: SiteKind> Section for Written<K> {
+    fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
+        let (list, access) = (List::read_fields(fields), K::read_fields(fields));
+        Some(Self { access: access?, list: list? })
+    }
+}
+
+struct List<K: SiteKind>(Entries<K::Entry>);
+
+impl<K: SiteKind> Section for List<K> {
+    fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
+        fields.required(K::ENTRIES.0, K::ENTRIES.1).map(Self)
+    }
+}
