@@ -90,6 +90,37 @@ Parameters:
     ConstraintDescription: must be a role name of at most 40 characters
     Description: The role that the hub assumes in other accounts. The same in hub and spokes.
 
+  # Sites: BIG-IP devices and OpenStack clouds
+  CreateSitesFunction:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Adds the function that holds the policy's sites to it on every sweep.
+  SiteSecretArns:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (arn:[a-z-]+:secretsmanager:[a-z0-9-]+:\d{12}:secret:[\w/+=.@-]*(-[\w?]{6}|\*))?
+    ConstraintDescription: must be empty or ARNs of secrets, each with its random suffix or a *
+    Description: The only secrets that the sites function may read.
+  SiteKeyArns:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/[\w-]+)?
+    ConstraintDescription: must be empty or ARNs of KMS keys, not of aliases
+    Description: The keys of those secrets, unless they use the AWS-managed one.
+  SiteSubnetIds:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (subnet-[0-9a-f]+)?
+    ConstraintDescription: must be empty or subnet ids
+    Description: Puts the sites function in these subnets. They must reach the sites and AWS.
+  SiteSecurityGroupIds:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (sg-[0-9a-f]+)?
+    ConstraintDescription: must be empty or security group ids
+    Description: The security groups of the sites function in those subnets.
+
 Rules:
   # The conditions judge a list by its first item, so ",Z1" would otherwise mean every zone.
   NoEmptyItems:
@@ -102,6 +133,28 @@ Rules:
         Assert: !Or
           - Fn::EachMemberEquals: [!Ref SpokeAccounts, ""]
           - !Not [{"Fn::Contains": [!Ref SpokeAccounts, ""]}]
+  SiteParameters:
+    RuleCondition: !Equals [!Ref CreateSitesFunction, "true"]
+    Assertions:
+      - AssertDescription: IAM cannot keep a function from writing to a site. Turn off ReadOnly
+          or CreateSitesFunction.
+        Assert: !Equals [!Ref ReadOnly, "false"]
+      - AssertDescription: Give both SiteSubnetIds and SiteSecurityGroupIds, or neither.
+        Assert: !Or
+          - !And
+            - Fn::EachMemberEquals: [!Ref SiteSubnetIds, ""]
+            - Fn::EachMemberEquals: [!Ref SiteSecurityGroupIds, ""]
+          - !And
+            - !Not [{"Fn::Contains": [!Ref SiteSubnetIds, ""]}]
+            - !Not [{"Fn::Contains": [!Ref SiteSecurityGroupIds, ""]}]
+      - AssertDescription: SiteSecretArns has an empty item. Remove the stray comma.
+        Assert: !Or
+          - Fn::EachMemberEquals: [!Ref SiteSecretArns, ""]
+          - !Not [{"Fn::Contains": [!Ref SiteSecretArns, ""]}]
+      - AssertDescription: SiteKeyArns has an empty item. Remove the stray comma.
+        Assert: !Or
+          - Fn::EachMemberEquals: [!Ref SiteKeyArns, ""]
+          - !Not [{"Fn::Contains": [!Ref SiteKeyArns, ""]}]
 
 Conditions:
   HasNotificationEmail: !Not [!Equals [!Ref NotificationEmail, ""]]
@@ -112,6 +165,10 @@ Conditions:
   HasOrganization: !Not [!Equals [!Ref OrganizationId, ""]]
   HasSpokeAccounts: !Not [!Equals [!Select [0, !Ref SpokeAccounts], ""]]
   HasSpokes: !Or [!Condition HasOrganization, !Condition HasSpokeAccounts]
+  HasSites: !Equals [!Ref CreateSitesFunction, "true"]
+  HasSiteSecrets: !Not [!Equals [!Select [0, !Ref SiteSecretArns], ""]]
+  HasSiteKeys: !Not [!Equals [!Select [0, !Ref SiteKeyArns], ""]]
+  HasSiteSubnets: !Not [!Equals [!Select [0, !Ref SiteSubnetIds], ""]]
 
 Globals:
   Function:
@@ -891,6 +948,139 @@ Resources:
           Arn: !GetAtt RdsQueue.Arn
           DeadLetterConfig: {Arn: !GetAtt UndeliveredQueue.Arn}
 
+  # ---- Optional sites, which send no events: only the sweep feeds their queue ------------------
+
+  SitesFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasSites
+    Metadata:
+      BuildMethod: makefile
+      ContextPath: !Sub functions/build/${Architecture}
+      WorkingDirectory: .
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-sites
+      Description: Holds BIG-IP virtual addresses and OpenStack security groups to the policy.
+      CodeUri: functions/build
+      Role: !GetAtt SitesRole.Arn
+      LoggingConfig: {LogGroup: !Ref SitesLogGroup}
+      VpcConfig: !If
+        - HasSiteSubnets
+        - {SubnetIds: !Ref SiteSubnetIds, SecurityGroupIds: !Ref SiteSecurityGroupIds}
+        - !Ref AWS::NoValue
+      Environment:
+        Variables:
+          DRIFTLESS_QUEUE_URL: !Ref SitesQueue
+          DRIFTLESS_LEDGER_TABLE: !Ref Ledger
+          DRIFTLESS_TOPIC_ARN: !Ref Topic
+          DRIFTLESS_STACK: !Ref AWS::StackName
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt SitesQueue.Arn
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  SitesRole:
+    Type: AWS::IAM::Role
+    Condition: HasSites
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: sites
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - !If
+                - HasSiteSecrets
+                - Effect: Allow
+                  Action: secretsmanager:GetSecretValue
+                  Resource: !Ref SiteSecretArns
+                - !Ref AWS::NoValue
+              - !If
+                - HasSiteKeys
+                - Effect: Allow
+                  Action: kms:Decrypt
+                  Resource: !Ref SiteKeyArns
+                  Condition:
+                    StringLike: {kms:ViaService: secretsmanager.*}
+                - !Ref AWS::NoValue
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility*
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ReceiveMessage
+                  - sqs:SendMessage*
+                Resource: !GetAtt SitesQueue.Arn
+              - Effect: Allow
+                Action:
+                  - dynamodb:DeleteItem
+                  - dynamodb:GetItem
+                  - dynamodb:PutItem
+                  - dynamodb:Query
+                Resource: !GetAtt Ledger.Arn
+              - Effect: Allow
+                Action: sns:Publish
+                Resource: !Ref Topic
+              - Effect: Allow
+                Action:
+                  - logs:CreateLogStream
+                  - logs:PutLogEvents
+                Resource: !GetAtt SitesLogGroup.Arn
+        - !If
+          - HasSiteSubnets
+          - PolicyName: sites-vpc
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # Lambda needs these on every resource. The function's own code is denied them.
+                - Effect: Allow
+                  Action:
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
+                - Effect: Deny
+                  Action: ec2:*
+                  Resource: "*"
+                  Condition:
+                    ArnEquals:
+                      lambda:SourceFunctionArn: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-sites
+          - !Ref AWS::NoValue
+
+  SitesLogGroup:
+    Type: AWS::Logs::LogGroup
+    Condition: HasSites
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-sites
+      RetentionInDays: !Ref LogRetentionDays
+
+  SitesQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasSites
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 720
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt SitesDeadLetterQueue.Arn
+        maxReceiveCount: 5
+
+  SitesDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasSites
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600 # 14 days, the most that SQS allows
+
   # ---- Sweep -----------------------------------------------------------------------------------
 
   SweepFunction:
@@ -910,6 +1100,7 @@ Resources:
           DRIFTLESS_DNS_QUEUE_URL: !Ref DnsQueue
           DRIFTLESS_NETWORK_QUEUE_URL: !Ref NetworkQueue
           DRIFTLESS_RDS_QUEUE_URL: !Ref RdsQueue
+          DRIFTLESS_SITES_QUEUE_URL: !If [HasSites, !Ref SitesQueue, !Ref AWS::NoValue]
           DRIFTLESS_LEDGER_TABLE: !Ref Ledger
           DRIFTLESS_STACK: !Ref AWS::StackName
       Events:
@@ -942,6 +1133,7 @@ Resources:
                   - !GetAtt DnsQueue.Arn
                   - !GetAtt NetworkQueue.Arn
                   - !GetAtt RdsQueue.Arn
+                  - !If [HasSites, !GetAtt SitesQueue.Arn, !Ref AWS::NoValue]
               - Effect: Allow
                 Action:
                   - sqs:DeleteMessage
@@ -1266,6 +1458,22 @@ Resources:
       Period: 300
       Statistic: Maximum
 
+  SitesDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasSites
+    Properties:
+      AlarmDescription: A message failed five times. The sites function's log says why.
+      AlarmActions: [!Ref Topic]
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt SitesDeadLetterQueue.QueueName}]
+      Period: 300
+      Statistic: Maximum
+
   SweepDeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1327,6 +1535,22 @@ Resources:
       Period: 300
       Statistic: Maximum
 
+  SitesOldMessagesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasSites
+    Properties:
+      AlarmDescription: A message has waited 30 minutes for the sites function.
+      AlarmActions: [!Ref Topic]
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1800
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt SitesQueue.QueueName}]
+      Period: 300
+      Statistic: Maximum
+
   SweepOldMessagesAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1347,65 +1571,72 @@ Resources:
     Properties:
       DashboardName: !Sub ${AWS::StackName}-${AWS::Region} # Dashboards are global.
       # In a list of metrics, "..." repeats the row above up to its last value.
-      DashboardBody: !Sub |
-        {"widgets": [
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Drift", "region": "${AWS::Region}",
-            "stat": "Sum", "period": 900, "metrics": [
-              ["Driftless", "Drift", "Stack", "${AWS::StackName}", "Kind", "dns"],
-              ["...", "network_acl"],
-              ["...", "security_group"],
-              ["...", "rds"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Repairs", "region": "${AWS::Region}",
-            "stat": "Sum", "period": 900, "metrics": [
-              ["Driftless", "Repairs", "Stack", "${AWS::StackName}", "Kind", "dns"],
-              ["...", "network_acl"],
-              ["...", "security_group"],
-              ["...", "rds"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Held", "region": "${AWS::Region}",
-            "stat": "Sum", "period": 900, "metrics": [
-              ["Driftless", "Held", "Stack", "${AWS::StackName}", "Kind", "dns"],
-              ["...", "network_acl"],
-              ["...", "security_group"],
-              ["...", "rds"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Failures", "region": "${AWS::Region}",
-            "stat": "Sum", "period": 900, "metrics": [
-              ["Driftless", "Failures", "Stack", "${AWS::StackName}", "Kind", "dns"],
-              ["...", "network_acl"],
-              ["...", "security_group"],
-              ["...", "rds"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Event to repair, p95 (ms)", "region": "${AWS::Region}",
-            "stat": "p95", "period": 900, "metrics": [
-              ["Driftless", "EventToRepair", "Stack", "${AWS::StackName}", "Kind", "dns"],
-              ["...", "network_acl"],
-              ["...", "security_group"],
-              ["...", "rds"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Sweeps", "region": "${AWS::Region}",
-            "stat": "Sum", "period": 3600, "metrics": [
-              ["Driftless", "Sweeps", "Stack", "${AWS::StackName}"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Oldest message (s)", "region": "${AWS::Region}",
-            "stat": "Maximum", "period": 300, "metrics": [
-              ["AWS/SQS", "ApproximateAgeOfOldestMessage",
-                "QueueName", "${DnsQueue.QueueName}"],
-              ["...", "${NetworkQueue.QueueName}"],
-              ["...", "${RdsQueue.QueueName}"],
-              ["...", "${SweepQueue.QueueName}"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Dead letters and undelivered events", "region": "${AWS::Region}",
-            "stat": "Maximum", "period": 300, "metrics": [
-              ["AWS/SQS", "ApproximateNumberOfMessagesVisible",
-                "QueueName", "${DnsDeadLetterQueue.QueueName}"],
-              ["...", "${NetworkDeadLetterQueue.QueueName}"],
-              ["...", "${RdsDeadLetterQueue.QueueName}"],
-              ["...", "${SweepDeadLetterQueue.QueueName}"],
-              ["...", "${UndeliveredQueue.QueueName}"]]}}
-        ]}
+      DashboardBody: !Sub
+        - |
+          {"widgets": [
+            {"type": "metric", "width": 8, "height": 6, "properties": {
+              "title": "Drift", "region": "${AWS::Region}",
+              "stat": "Sum", "period": 900, "metrics": [
+                ["Driftless", "Drift", "Stack", "${AWS::StackName}", "Kind", "dns"],
+                ["...", "network_acl"],
+                ["...", "security_group"],
+                ["...", "rds"]${SiteKinds}]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {
+              "title": "Repairs", "region": "${AWS::Region}",
+              "stat": "Sum", "period": 900, "metrics": [
+                ["Driftless", "Repairs", "Stack", "${AWS::StackName}", "Kind", "dns"],
+                ["...", "network_acl"],
+                ["...", "security_group"],
+                ["...", "rds"]${SiteKinds}]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {
+              "title": "Held", "region": "${AWS::Region}",
+              "stat": "Sum", "period": 900, "metrics": [
+                ["Driftless", "Held", "Stack", "${AWS::StackName}", "Kind", "dns"],
+                ["...", "network_acl"],
+                ["...", "security_group"],
+                ["...", "rds"]${SiteKinds}]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {
+              "title": "Failures", "region": "${AWS::Region}",
+              "stat": "Sum", "period": 900, "metrics": [
+                ["Driftless", "Failures", "Stack", "${AWS::StackName}", "Kind", "dns"],
+                ["...", "network_acl"],
+                ["...", "security_group"],
+                ["...", "rds"]${SiteKinds}]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {
+              "title": "Event to repair, p95 (ms)", "region": "${AWS::Region}",
+              "stat": "p95", "period": 900, "metrics": [
+                ["Driftless", "EventToRepair", "Stack", "${AWS::StackName}", "Kind", "dns"],
+                ["...", "network_acl"],
+                ["...", "security_group"],
+                ["...", "rds"]${SiteKinds}]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {
+              "title": "Sweeps", "region": "${AWS::Region}",
+              "stat": "Sum", "period": 3600, "metrics": [
+                ["Driftless", "Sweeps", "Stack", "${AWS::StackName}"]]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {
+              "title": "Oldest message (s)", "region": "${AWS::Region}",
+              "stat": "Maximum", "period": 300, "metrics": [
+                ["AWS/SQS", "ApproximateAgeOfOldestMessage",
+                  "QueueName", "${DnsQueue.QueueName}"],
+                ["...", "${NetworkQueue.QueueName}"],
+                ["...", "${RdsQueue.QueueName}"]${SiteMessages},
+                ["...", "${SweepQueue.QueueName}"]]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {
+              "title": "Dead letters and undelivered events", "region": "${AWS::Region}",
+              "stat": "Maximum", "period": 300, "metrics": [
+                ["AWS/SQS", "ApproximateNumberOfMessagesVisible",
+                  "QueueName", "${DnsDeadLetterQueue.QueueName}"],
+                ["...", "${NetworkDeadLetterQueue.QueueName}"],
+                ["...", "${RdsDeadLetterQueue.QueueName}"]${SiteDeadLetters},
+                ["...", "${SweepDeadLetterQueue.QueueName}"],
+                ["...", "${UndeliveredQueue.QueueName}"]]}}
+          ]}
+        - SiteKinds: !If
+            - HasSites
+            - ', ["...", "bigip_virtual_address"], ["...", "openstack_security_group"]'
+            - ""
+          SiteMessages: !If [HasSites, !Sub ', ["...", "${SitesQueue.QueueName}"]', ""]
+          SiteDeadLetters: !If [HasSites, !Sub ', ["...", "${SitesDeadLetterQueue.QueueName}"]', ""]
 
 Outputs:
   EventBusArn:
@@ -1444,6 +1675,18 @@ Outputs:
     Value: !Ref RdsQueue
   RdsDeadLetterQueueUrl:
     Value: !Ref RdsDeadLetterQueue
+  SitesFunctionName:
+    Condition: HasSites
+    Value: !Ref SitesFunction
+  SitesRoleArn:
+    Condition: HasSites
+    Value: !GetAtt SitesRole.Arn
+  SitesQueueUrl:
+    Condition: HasSites
+    Value: !Ref SitesQueue
+  SitesDeadLetterQueueUrl:
+    Condition: HasSites
+    Value: !Ref SitesDeadLetterQueue
   SweepFunctionName:
     Value: !Ref SweepFunction
   SweepRoleArn:

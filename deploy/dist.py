@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CLI = "driftless"
-FUNCTIONS = [f"driftless-{name}" for name in ("dns", "network", "rds", "sweep")]
+FUNCTIONS = [f"driftless-{name}" for name in ("dns", "network", "rds", "sites", "sweep")]
 ELF_MACHINES = {"x86_64": 62, "arm64": 183}
 SHT_GNU_VERNEED = 0x6FFFFFFE
 LAMBDA_GLIBC = (2, 34)  # That of provided.al2023.
@@ -50,7 +50,7 @@ resolve_s3 = true
 
 
 def compile_all(architecture: str) -> dict[str, Path]:
-    """One call, with the flags of functions/build/package.sh, so the SDK is built once."""
+    """One call, the same as that of functions/build/package.sh, so the SDK is built once."""
     output = ROOT / os.environ["CARGO_TARGET_DIR"] / "lambda" / architecture
     command = ["cargo", "lambda", "build", "--release", "--locked"]
     command += [f"--{architecture.replace('_', '-')}", "--lambda-dir", str(output)]

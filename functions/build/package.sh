@@ -1,8 +1,9 @@
 #!/bin/sh
 # Fills SAM's $ARTIFACTS_DIR with one function's `bootstrap` and a valid `policy.yaml`.
-# `sam build` runs it from the project's root, once per function.
+# `sam build` runs it from the project's root, once per function, even for one that the stack's
+# parameters leave out.
 #
-# Usage: package.sh x86_64|arm64 Dns|Network|Rds|Sweep
+# Usage: package.sh x86_64|arm64 Dns|Network|Rds|Sites|Sweep
 #   DRIFTLESS_POLICY    the policy to pack, in place of ./policy.yaml
 #   DRIFTLESS_BINARIES  a directory of ready binaries, to pack without compiling. A deploy
 #                       bundle, which has no sources, uses its own bin/
@@ -42,16 +43,17 @@ check_policy() {
         cargo run --locked -q -p driftless-engine --bin driftless-check -- "$policy"
 }
 
-# All four at once, so that they share one build of the SDK and the other three calls find
-# nothing to do. SAM shows only stdout while it waits, so progress goes there.
+# All at once, so that they share one build of the SDK and the later calls find nothing to do.
+# The packages and flags are those of deploy/dist.py, for the same reason: another set could
+# select other features. SAM shows only stdout while it waits, so progress goes there.
 compile() {
     cargo lambda --version >/dev/null 2>&1 ||
         fail "cargo-lambda is needed to compile for Lambda. Install it: pip install cargo-lambda"
     CARGO_TARGET_DIR=$target \
         cargo lambda build --release --locked "--$(echo "$architecture" | tr _ -)" \
         --lambda-dir "$target/lambda/$architecture" \
-        -p driftless-dns-function -p driftless-network-function \
-        -p driftless-rds-function -p driftless-sweep-function 2>&1
+        -p driftless-dns-function -p driftless-network-function -p driftless-rds-function \
+        -p driftless-sites-function -p driftless-sweep-function -p driftless 2>&1
 }
 
 # Bytes 0 to 3 of an ELF file are its magic number, and 18 and 19 its machine.

@@ -6,7 +6,7 @@ echo "$*" >>"$CARGO_CALLS"
 [ "$1 $2" = "lambda build" ] || exit 0
 
 while [ "$1" != --lambda-dir ]; do shift; done
-for name in dns network rds sweep; do
+for name in dns network rds sites sweep; do
     mkdir -p "$2/driftless-$name"
     printf '%s' "$name" >"$2/driftless-$name/bootstrap"
 done

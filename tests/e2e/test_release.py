@@ -87,7 +87,7 @@ def test_each_architecture_is_compiled_once_and_every_archive_has_a_checksum(dis
     ]
     out = tmp_path / "dist"
     sums = dict(line.split()[::-1] for line in (out / "SHA256SUMS").read_text().splitlines())
-    assert len(sums) == 12
+    assert len(sums) == 14
     assert sums == {name: hashlib.sha256((out / name).read_bytes()).hexdigest() for name in sums}
     for architecture in MACHINES:
         assert {path.name for path in (out / architecture).iterdir()} == set(BINARIES)

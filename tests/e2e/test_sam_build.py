@@ -14,7 +14,7 @@ owner: test
 rds:
   - {name: databases, match: {all: true}, log_exports: []}
 """
-PACKAGES = " ".join(f"-p driftless-{name}-function" for name in FUNCTIONS)
+PACKAGES = " ".join(f"-p driftless-{name}-function" for name in FUNCTIONS) + " -p driftless"
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from harness.names import ACCOUNT_ID, REGION, ROOT, tool
+from harness.roles import VPC_ACTIONS
 
 HUB, SPOKE = ROOT / "template.yaml", ROOT / "deploy/spoke.yaml"
 TEMPLATES = [HUB, *sorted((ROOT / "deploy").glob("*.yaml"))]
@@ -16,6 +17,9 @@ MEMBER = "222222222222"
 ORGANIZATION = "o-a1b2c3d4e5"
 BUS = f"arn:aws:events:{REGION}:{ACCOUNT_ID}:event-bus/default"
 NO_VALUE = object()
+SITES = {"CreateSitesFunction": "true"}
+SITE_SECRETS = {"SiteSecretArns": "secret-1,secret-2", "SiteKeyArns": "key-1"}
+SITE_VPC = {"SiteSubnetIds": "subnet-1,subnet-2", "SiteSecurityGroupIds": "sg-1"}
 
 
 class Loader(yaml.SafeLoader):
@@ -31,8 +35,8 @@ Loader.add_multi_constructor("!", _intrinsic)
 PARSED = {path: yaml.load(path.read_text(), Loader) for path in (HUB, SPOKE)}
 
 
-def render(path, account, region, parameters):
-    """The resources that CloudFormation would create. A reference to one stays its name."""
+def render(path, account, region, parameters, section="Resources"):
+    """A section as CloudFormation would see it. A reference to a resource stays its name."""
     template = PARSED[path]
     assert parameters.keys() <= template["Parameters"].keys()
     names = {"AWS::AccountId": account, "AWS::Region": region, "AWS::Partition": "aws"}
@@ -61,6 +65,8 @@ def render(path, account, region, parameters):
         "!Select": lambda index, items: items[index],
         "!Split": lambda delimiter, text: text.split(delimiter),
         "!Sub": substitute,
+        "Fn::Contains": lambda items, item: item in items,
+        "Fn::EachMemberEquals": lambda items, item: set(items) == {item},
     }
 
     def value(node):
@@ -69,19 +75,20 @@ def render(path, account, region, parameters):
         if not isinstance(node, dict):
             return node
         for key, arguments in node.items():
-            if key.startswith("!"):
+            if key.startswith(("!", "Fn::")):
                 return functions[key](*map(value, listed(arguments)))
-        return {key: value(item) for key, item in node.items()}
+        fields = {key: value(item) for key, item in node.items()}
+        return {key: item for key, item in fields.items() if item is not NO_VALUE}
 
     return {
         name: value(resource)
-        for name, resource in template["Resources"].items()
+        for name, resource in template[section].items()
         if "Condition" not in resource or holds(resource["Condition"])
     }
 
 
-def hub(**parameters):
-    return render(HUB, ACCOUNT_ID, REGION, parameters)
+def hub(section="Resources", **parameters):
+    return render(HUB, ACCOUNT_ID, REGION, parameters, section)
 
 
 def spoke(account=MEMBER, region=REGION, **parameters):
@@ -184,7 +191,7 @@ def test_the_bus_admits_only_the_forwarders_of_the_named_accounts(parameters, pr
 
 
 def test_only_the_workers_assume_the_spoke_role_and_they_assume_no_other():
-    stack = hub(OrganizationId=ORGANIZATION, SpokeRoleName="audit")
+    stack = hub(OrganizationId=ORGANIZATION, SpokeRoleName="audit", **SITES)
     policy = stack["AssumeSpokePolicy"]["Properties"]
     [grant] = policy["PolicyDocument"]["Statement"]
     [trust] = spoke()["SpokeRole"]["Properties"]["AssumeRolePolicyDocument"]["Statement"]
@@ -224,7 +231,7 @@ def test_every_target_has_a_dead_letter_queue_that_admits_its_rule(stack):
     assert statement["Condition"]["ArnEquals"]["aws:SourceArn"] == [f"{it}.Arn" for it in rules]
 
 
-@pytest.mark.parametrize("stack", [hub(CreateTrail="true"), spoke()], ids=["hub", "spoke"])
+@pytest.mark.parametrize("stack", [hub(CreateTrail="true", **SITES), spoke()], ids=["hub", "spoke"])
 def test_queues_are_encrypted_and_resource_policies_name_their_sources(stack):
     assert all(queue["SqsManagedSseEnabled"] for queue in of_type(stack, "SQS::Queue").values())
     for kind in ("SQS::QueuePolicy", "SNS::TopicPolicy", "S3::BucketPolicy"):
@@ -234,12 +241,13 @@ def test_queues_are_encrypted_and_resource_policies_name_their_sources(stack):
                 assert statement["Effect"] == "Deny" or "aws:SourceArn" in keys, name
 
 
-def test_the_functions_fit_a_concurrency_quota_of_ten():
-    functions = of_type(hub(), "Serverless::Function").values()
+@pytest.mark.parametrize(("parameters", "most"), [({}, 8), (SITES, 10)])
+def test_the_functions_fit_a_concurrency_quota_of_ten(parameters, most):
+    functions = of_type(hub(**parameters), "Serverless::Function").values()
     sources = [event["Properties"] for it in functions for event in it["Events"].values()]
 
     assert "ReservedConcurrentExecutions" not in HUB.read_text()
-    assert sum(source["ScalingConfig"]["MaximumConcurrency"] for source in sources) < 10
+    assert sum(source["ScalingConfig"]["MaximumConcurrency"] for source in sources) == most
 
 
 @pytest.mark.parametrize("path", TEMPLATES, ids=lambda path: path.name)
@@ -252,19 +260,94 @@ def test_nothing_is_tied_to_one_partition(path):
 
 
 def test_alarms_reach_the_topic_and_only_a_missing_sweep_breaches_without_data():
-    alarms = of_type(hub(), "CloudWatch::Alarm")
+    alarms = of_type(hub(**SITES), "CloudWatch::Alarm")
 
     assert all(alarm["AlarmActions"] == ["Topic"] for alarm in alarms.values())
     breaching = [name for name, it in alarms.items() if it["TreatMissingData"] == "breaching"]
     assert breaching == ["SweepMissingAlarm"]
 
 
-def test_the_dashboard_is_json_that_shows_every_metric():
-    widgets = json.loads(hub()["Dashboard"]["Properties"]["DashboardBody"])["widgets"]
+@pytest.mark.parametrize("stack", [hub(), hub(**SITES)], ids=["default", "sites"])
+def test_the_dashboard_is_json_that_shows_every_metric_and_queue(stack):
+    widgets = json.loads(stack["Dashboard"]["Properties"]["DashboardBody"])["widgets"]
 
     rows = [row for widget in widgets for row in widget["properties"]["metrics"]]
     shown = {row[1] for row in rows if row[0] == "Driftless"}
     assert shown == {"Drift", "Repairs", "Held", "Failures", "EventToRepair", "Sweeps"}
+    names = {row[-1] for row in rows}
+    assert {f"{queue}.QueueName" for queue in of_type(stack, "SQS::Queue")} <= names
+    assert ({"bigip_virtual_address", "openstack_security_group"} <= names) == (
+        "SitesQueue" in stack
+    )
+
+
+@pytest.mark.parametrize("section", ["Resources", "Outputs"])
+def test_without_the_sites_function_nothing_of_it_is_left(section):
+    stack = hub(section)
+
+    assert not re.search("site|secret|kms|vpcconfig|bigip|openstack", json.dumps(stack), re.I)
+    assert hub(section, **SITE_SECRETS, **SITE_VPC) == stack
+
+
+def test_the_sites_function_changes_only_the_sweep_and_the_dashboard():
+    without, stack = hub(), hub(**SITES, **SITE_SECRETS, **SITE_VPC)
+
+    parts = ["Function", "Role", "LogGroup", "Queue", "DeadLetterQueue"]
+    parts += ["DeadLettersAlarm", "OldMessagesAlarm"]
+    assert stack.keys() - without.keys() == {f"Sites{part}" for part in parts}
+    changed = {name for name in without if stack[name] != without[name]}
+    assert changed == {"SweepFunction", "SweepRole", "Dashboard"}
+
+
+def test_the_sites_function_reads_only_the_named_secrets():
+    assert governed(hub(**SITES)) == governed(hub())
+    assert governed(hub(**SITES, **SITE_SECRETS)) - governed(hub()) == {
+        ("secretsmanager:GetSecretValue", "secret-1"),
+        ("secretsmanager:GetSecretValue", "secret-2"),
+        ("kms:Decrypt", "key-1"),
+    }
+
+
+def test_network_interfaces_are_granted_only_in_a_vpc_and_not_to_the_code():
+    outside, inside = hub(**SITES), hub(**SITES, **SITE_VPC)
+    *others, interfaces = inside["SitesRole"]["Properties"]["Policies"]
+    allowed, denied = interfaces["PolicyDocument"]["Statement"]
+    function = inside["SitesFunction"]["Properties"]
+
+    assert "VpcConfig" not in outside["SitesFunction"]["Properties"]
+    assert others == outside["SitesRole"]["Properties"]["Policies"]
+    assert function["VpcConfig"] == {
+        "SubnetIds": ["subnet-1", "subnet-2"],
+        "SecurityGroupIds": ["sg-1"],
+    }
+    assert set(allowed["Action"]) == VPC_ACTIONS
+    assert (denied["Effect"], denied["Action"]) == ("Deny", "ec2:*")
+    source = denied["Condition"]["ArnEquals"]["lambda:SourceFunctionArn"]
+    assert source.endswith(f":function:{function['FunctionName']}")
+
+
+@pytest.mark.parametrize(
+    ("parameters", "advice"),
+    [
+        ({"ReadOnly": "true"}, None),
+        (SITES, None),
+        (SITES | SITE_SECRETS | SITE_VPC, None),
+        (SITES | {"ReadOnly": "true"}, "Turn off ReadOnly"),
+        (SITES | {"SiteSubnetIds": "subnet-1"}, "or neither"),
+        (SITES | {"SiteSecurityGroupIds": "sg-1"}, "or neither"),
+        (SITES | SITE_VPC | {"SiteSubnetIds": ",subnet-1"}, "or neither"),
+        (SITES | {"SiteSecretArns": ",secret-1"}, "stray comma"),
+        (SITES | {"SiteKeyArns": "key-1,"}, "stray comma"),
+    ],
+)
+def test_parameters_that_cannot_hold_together_are_refused(parameters, advice):
+    rules = (
+        rule for rule in hub("Rules", **parameters).values() if rule.get("RuleCondition", True)
+    )
+    assertions = [assertion for rule in rules for assertion in rule["Assertions"]]
+
+    refusals = [it["AssertDescription"] for it in assertions if not it["Assert"]]
+    assert [advice in refusal for refusal in refusals] == ([True] if advice else [])
 
 
 def test_every_parameter_is_documented():

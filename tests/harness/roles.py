@@ -30,6 +30,17 @@ PLATFORM_ACTIONS = frozenset(
         "logs:PutLogEvents",
     }
 )
+# And these, for a function that can join a VPC.
+VPC_ACTIONS = frozenset(
+    {
+        "ec2:AssignPrivateIpAddresses",
+        "ec2:CreateNetworkInterface",
+        "ec2:DeleteNetworkInterface",
+        "ec2:DescribeNetworkInterfaces",
+        "ec2:DescribeSubnets",
+        "ec2:UnassignPrivateIpAddresses",
+    }
+)
 
 # Any other verb counts as a write.
 _READS = ("Describe", "Get", "List", "Query")
@@ -73,16 +84,23 @@ class Roles:
 
     def lacking(self, used: set[Use]) -> list[Use]:
         """The uses that a role does not allow, with Lambda's own for each function in `used`."""
-        needed = used | {(name, action) for name, _ in used for action in PLATFORM_ACTIONS}
+        needed = used | {(name, action) for name, _ in used for action in self._platform(name)}
         granted = {function: self._granted(function) for function, _ in used}
         return sorted(use for use in needed if use[1] not in granted[use[0]])
 
     def unused_writes(self, function: str, used: set[Use]) -> list[str]:
         return sorted(
             action
-            for action in self._granted(function) - PLATFORM_ACTIONS
+            for action in self._granted(function) - self._platform(function)
             if (function, action) not in used and not action.partition(":")[2].startswith(_READS)
         )
+
+    def _function(self, function: str) -> dict[str, Any]:
+        return dict(self._resources[f"{function.title()}Function"]["Properties"])
+
+    def _platform(self, function: str) -> frozenset[str]:
+        in_vpc = "VpcConfig" in self._function(function)
+        return PLATFORM_ACTIONS | VPC_ACTIONS if in_vpc else PLATFORM_ACTIONS
 
     def _granted(self, function: str) -> set[str]:
         statements = (
@@ -101,8 +119,7 @@ class Roles:
 
     def _policies(self, function: str) -> Iterator[dict[str, Any]]:
         """Those inside the function's role, and those that other resources attach to it."""
-        name = self._resources[f"{function.title()}Function"]["Properties"]["Role"]
-        name = name.removesuffix(".Arn")
+        name = self._function(function)["Role"].removesuffix(".Arn")
         role = self._resources[name]["Properties"]
         if "ManagedPolicyArns" in role:
             raise ValueError(f"{name} has managed policies, whose actions this check cannot see")

@@ -24,10 +24,12 @@ _PLATFORM_LINE = re.compile(r"(START|END|REPORT) RequestId")
 
 
 class Stack:
-    """The four functions behind their queues, each held to its role."""
+    """The functions behind their queues, each held to its role."""
 
-    def __init__(self, sandbox: Sandbox, policy: str) -> None:
+    def __init__(self, sandbox: Sandbox, policy: str, **parameters: str) -> None:
         """Builds and deploys. The stack ends with the sandbox."""
+        self.policy = policy
+        overrides = " ".join(f"{name}='{value}'" for name, value in parameters.items())
         project = Project(sandbox.directory / "project", policy)
         project.sam(
             "build",
@@ -40,7 +42,7 @@ class Stack:
             "--capabilities=CAPABILITY_IAM",
             "--resolve-s3",
             # Sweeps happen only when a test asks for one.
-            "--parameter-overrides=SweepSchedule='rate(365 days)'",
+            f"--parameter-overrides=SweepSchedule='rate(365 days)' {overrides}".strip(),
             env={
                 "AWS_ENDPOINT_URL": sandbox.emulators.url("cloudformation"),
                 "SAM_CLI_POLL_DELAY": "0.2",
@@ -50,6 +52,7 @@ class Stack:
         cloudformation: CloudFormationClient = sandbox.aws.client("cloudformation")
         [stack] = cloudformation.describe_stacks(StackName=_NAME)["Stacks"]
         self.outputs = {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
+        self.functions = [it for it in FUNCTIONS if f"{it.title()}FunctionName" in self.outputs]
         self._sqs: SQSClient = sandbox.aws.client("sqs")
         self._logs: CloudWatchLogsClient = sandbox.aws.client("logs")
         self._dynamodb = sandbox.aws.client("dynamodb")
@@ -77,7 +80,7 @@ class Stack:
     def drain(self) -> None:
         """Waits until every message is handled. One that fails stays, so this times out."""
         # The sweep first, because it fills the other queues.
-        for function in sorted(FUNCTIONS, key=lambda function: function != "sweep"):
+        for function in sorted(self.functions, key=lambda function: function != "sweep"):
             self._drain(function)
 
     def deferred(self, function: str) -> int:
@@ -86,7 +89,7 @@ class Stack:
         return self._count(queue, "ApproximateNumberOfMessagesDelayed")
 
     def dead_letters(self) -> int:
-        queues = (self._output(function, "DeadLetterQueueUrl") for function in FUNCTIONS)
+        queues = (self._output(function, "DeadLetterQueueUrl") for function in self.functions)
         return sum(self._count(queue, "ApproximateNumberOfMessages") for queue in queues)
 
     def logs(self, function: str) -> Logs:
@@ -116,7 +119,7 @@ class Stack:
             for item in page["Items"]:
                 key = {name: item[name] for name in ("pk", "sk")}
                 self._dynamodb.delete_item(TableName=table, Key=key)
-        for function in FUNCTIONS:
+        for function in self.functions:
             for queue in ("QueueUrl", "DeadLetterQueueUrl"):
                 self._sqs.purge_queue(QueueUrl=self._output(function, queue))
             self._logs.delete_log_group(logGroupName=self._log_group(function))

@@ -4,7 +4,7 @@ import type { Architecture } from "./parameters";
 
 export const PACKAGE_ROOT = resolve(__dirname, "..", "..");
 
-export const FUNCTIONS = ["dns", "network", "rds", "sweep"] as const;
+export const FUNCTIONS = ["dns", "network", "rds", "sites", "sweep"] as const;
 export type FunctionName = (typeof FUNCTIONS)[number];
 
 /** The `e_machine` field of an ELF header. */
@@ -19,7 +19,7 @@ export function isFile(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
 }
 
-/** The directory of the four binaries, each of which is known to fit the architecture. */
+/** The directory of the functions' binaries, each of which is known to fit the architecture. */
 export function findBinaries(given: string | undefined, architecture: Architecture): string {
   const bundled = join(PACKAGE_ROOT, "binaries", architecture);
   const directory = resolve(given ?? (process.env.DRIFTLESS_BINARIES || bundled));

@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { Stack, Validations } from "aws-cdk-lib";
 import { type ITable, Table } from "aws-cdk-lib/aws-dynamodb";
+import type { ISecurityGroup } from "aws-cdk-lib/aws-ec2";
 import { Role } from "aws-cdk-lib/aws-iam";
 import { type IFunction, Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import type { CfnFunction } from "aws-cdk-lib/aws-sam";
@@ -12,12 +13,18 @@ import { binaryPath, type FunctionName, findBinaries, isFile, PACKAGE_ROOT } fro
 import { codeAsset } from "./code";
 import { type Architecture, parameterValues, type StackSettings } from "./parameters";
 import { validatePolicy } from "./policy";
+import { resolveSites, type SitesProps, settleSiteConditions } from "./sites";
 
 export interface DriftlessProps extends StackSettings {
   /** The policy file, relative to the directory that the app runs in. */
   readonly policy: string;
   /**
-   * A directory that holds `driftless-dns`, `-network`, `-rds` and `-sweep`.
+   * Adds the function that holds the policy's BIG-IP devices and OpenStack clouds to it.
+   * @default no such function
+   */
+  readonly sites?: SitesProps;
+  /**
+   * A directory that holds `driftless-dns`, `-network`, `-rds`, `-sites` and `-sweep`.
    * @default DRIFTLESS_BINARIES, or else the binaries in this package
    */
   readonly binaries?: string;
@@ -52,13 +59,21 @@ export class Driftless extends Construct {
   readonly network: Worker;
   readonly rds: Worker;
   readonly sweep: Worker;
+  /** Only with the `sites` prop. */
+  readonly sites?: Worker;
 
   constructor(scope: Construct, id: string, props: DriftlessProps) {
     super(scope, id);
     this.refuseSecondInStack();
 
     const templateFile = join(PACKAGE_ROOT, "build", "template.yaml");
-    const parameters = parameterValues(templateFile, props);
+    if (props.sites && props.readOnly) {
+      throw new Error(
+        "IAM cannot keep a function from writing to a site. Leave out `readOnly` or `sites`.",
+      );
+    }
+    const { settings, securityGroups } = resolveSites(this, props.sites);
+    const parameters = parameterValues(templateFile, { ...props, sites: undefined, ...settings });
     const policy = resolve(props.policy);
     if (!isFile(policy)) {
       throw new Error(`There is no policy at ${policy}. Write one there, or correct \`policy\`.`);
@@ -72,6 +87,7 @@ export class Driftless extends Construct {
       parameters,
       preserveLogicalIds: true,
     });
+    settleSiteConditions(this.template, parameters);
     this.acknowledgeConstantConditions();
     this.topic = Topic.fromTopicArn(this, "Topic", this.template.getResource("Topic").ref);
     this.table = Table.fromTableName(this, "Ledger", this.template.getResource("Ledger").ref);
@@ -79,6 +95,12 @@ export class Driftless extends Construct {
     this.network = this.worker("network", binaries, policy);
     this.rds = this.worker("rds", binaries, policy);
     this.sweep = this.worker("sweep", binaries, policy);
+    if (props.sites) {
+      this.sites = this.worker("sites", binaries, policy, securityGroups[0]);
+    } else {
+      // The transform wants code even for a function that is not created. This uploads none.
+      this.setCode("Sites", this.function("Sweep").codeUri);
+    }
   }
 
   private refuseSecondInStack(): void {
@@ -99,12 +121,15 @@ export class Driftless extends Construct {
     Validations.of(this).acknowledge(rule("W1028"));
   }
 
-  private worker(name: FunctionName, binaries: string, policy: string): Worker {
+  private worker(
+    name: FunctionName,
+    binaries: string,
+    policy: string,
+    securityGroup?: ISecurityGroup,
+  ): Worker {
     const prefix = name.charAt(0).toUpperCase() + name.slice(1);
     const code = codeAsset(this, `${prefix}Code`, binaryPath(binaries, name), policy);
-    const resource = this.template.getResource(`${prefix}Function`) as CfnFunction;
-    resource.codeUri = { bucket: code.s3BucketName, key: code.s3ObjectKey };
-    resource.cfnOptions.metadata = undefined; // It tells `sam build` how to compile.
+    this.setCode(prefix, { bucket: code.s3BucketName, key: code.s3ObjectKey });
 
     const role = `${prefix}Role`;
     return {
@@ -112,10 +137,21 @@ export class Driftless extends Construct {
         functionArn: this.arn(`${prefix}Function`),
         role: Role.fromRoleName(this, role, this.template.getResource(role).ref),
         sameEnvironment: true,
+        securityGroup,
       }),
       queue: this.queue(`${prefix}Queue`),
       deadLetterQueue: this.queue(`${prefix}DeadLetterQueue`),
     };
+  }
+
+  private setCode(prefix: string, code: CfnFunction["codeUri"]): void {
+    const resource = this.function(prefix);
+    resource.codeUri = code;
+    resource.cfnOptions.metadata = undefined; // It tells `sam build` how to compile.
+  }
+
+  private function(prefix: string): CfnFunction {
+    return this.template.getResource(`${prefix}Function`) as CfnFunction;
   }
 
   private queue(id: string): IQueue {

@@ -1,2 +1,3 @@
 export { Driftless, type DriftlessProps, type Worker } from "./driftless";
 export type { Architecture, StackSettings } from "./parameters";
+export type { SitesProps } from "./sites";

@@ -32,8 +32,19 @@ export interface StackSettings {
   readonly logRetentionDays?: number;
 }
 
+/** What the `sites` prop comes to. Each is named after its path, for the sake of errors. */
+export interface SiteSettings {
+  readonly sites?: boolean;
+  readonly "sites.secrets"?: readonly string[];
+  readonly "sites.secrets[].encryptionKey"?: readonly string[];
+  readonly "sites.vpcSubnets"?: readonly string[];
+  readonly "sites.securityGroups"?: readonly string[];
+}
+
+export type Settings = StackSettings & SiteSettings;
+
 /** The parameter that each prop sets. */
-export const PARAMETERS: Record<keyof StackSettings, string> = {
+export const PARAMETERS: Record<keyof Settings, string> = {
   architecture: "Architecture",
   notificationEmail: "NotificationEmail",
   rdsMonitoringRoleArn: "RdsMonitoringRoleArn",
@@ -46,6 +57,11 @@ export const PARAMETERS: Record<keyof StackSettings, string> = {
   readOnly: "ReadOnly",
   createTrail: "CreateTrail",
   logRetentionDays: "LogRetentionDays",
+  sites: "CreateSitesFunction",
+  "sites.secrets": "SiteSecretArns",
+  "sites.secrets[].encryptionKey": "SiteKeyArns",
+  "sites.vpcSubnets": "SiteSubnetIds",
+  "sites.securityGroups": "SiteSecurityGroupIds",
 };
 
 interface Declaration {
@@ -58,24 +74,24 @@ interface Declaration {
   readonly MaxValue?: number;
 }
 
-type Value = string | number | string[];
+export type Value = string | number | string[];
 
 /**
  * A value for every parameter, to be written into the template. Were they left as parameters,
  * `cdk deploy` would keep the deployed values and ignore a changed prop.
  */
-export function parameterValues(template: string, settings: StackSettings): Record<string, Value> {
+export function parameterValues(template: string, settings: Settings): Record<string, Value> {
   // Silent, because the parser warns of each `!Ref` in the sections that are not read here.
   const { Parameters } = parse(readFileSync(template, "utf8"), { logLevel: "silent" });
   return Object.fromEntries(
     Object.entries(PARAMETERS).map(([prop, name]) => {
       const declared: Declaration = Parameters[name];
-      return [name, checked(prop, settings[prop as keyof StackSettings], declared)];
+      return [name, checked(prop, settings[prop as keyof Settings], declared)];
     }),
   );
 }
 
-function checked(prop: string, given: StackSettings[keyof StackSettings], declared: Declaration) {
+function checked(prop: string, given: Settings[keyof Settings], declared: Declaration) {
   // An empty list would read as the default, which for zones is all of them.
   if (prop === "dnsZoneIds" && Array.isArray(given) && given.length === 0) {
     throw new Error("`dnsZoneIds` is empty. Name a zone, or leave it out to allow every zone.");

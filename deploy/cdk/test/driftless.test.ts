@@ -3,9 +3,13 @@ import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { Driftless, type StackSettings } from "../src";
+import type { Stack } from "aws-cdk-lib";
+import { SecurityGroup, SubnetType, Vpc } from "aws-cdk-lib/aws-ec2";
+import { Key } from "aws-cdk-lib/aws-kms";
+import { Secret } from "aws-cdk-lib/aws-secretsmanager";
+import { Driftless, type SitesProps, type StackSettings } from "../src";
 import { FUNCTIONS, PACKAGE_ROOT } from "../src/binaries";
-import { PARAMETERS } from "../src/parameters";
+import { PARAMETERS, type Settings } from "../src/parameters";
 import {
   ARM64,
   binaries,
@@ -40,12 +44,20 @@ function policyFile(text: string): string {
   return path;
 }
 
-function assertAgreesWithTemplate(settings: StackSettings, machine: number): void {
+function assertAgreesWithTemplate(
+  settings: Settings,
+  machine: number,
+  sites?: (stack: Stack) => SitesProps,
+): void {
   const sam = samTemplate();
-  const cdk = create({ ...settings, binaries: binaries(machine) }).synth();
+  const cdk = create((stack) => ({
+    ...settings,
+    sites: sites?.(stack),
+    binaries: binaries(machine),
+  })).synth();
   const values: Record<string, unknown> = {};
   for (const [prop, name] of Object.entries(PARAMETERS)) {
-    const text = String(settings[prop as keyof StackSettings] ?? sam.Parameters[name].Default);
+    const text = String(settings[prop as keyof Settings] ?? sam.Parameters[name].Default);
     values[name] = sam.Parameters[name].Type === "CommaDelimitedList" ? text.split(",") : text;
   }
   for (const id of Object.keys(sam.Resources)) {
@@ -77,6 +89,75 @@ test("with every prop set the stack is the template with those parameters", () =
   assertAgreesWithTemplate(EVERY_SETTING, ARM64);
 });
 
+test("with sites the stack is the template with their parameters", () => {
+  const secret = "arn:aws:secretsmanager:us-east-1:111111111111:secret:lb-AbC123";
+  const key = "arn:aws:kms:us-east-1:111111111111:key/1234";
+  const settings = {
+    sites: true,
+    "sites.secrets": [secret],
+    "sites.secrets[].encryptionKey": [key],
+    "sites.vpcSubnets": ["subnet-1", "subnet-2"],
+    "sites.securityGroups": ["sg-1"],
+  };
+  assertAgreesWithTemplate(settings, X86_64, (stack) => ({
+    secrets: [
+      Secret.fromSecretAttributes(stack, "Secret", {
+        secretCompleteArn: secret,
+        encryptionKey: Key.fromKeyArn(stack, "Key", key),
+      }),
+    ],
+    vpc: Vpc.fromVpcAttributes(stack, "Vpc", {
+      vpcId: "vpc-1",
+      availabilityZones: ["a", "b"],
+      privateSubnetIds: settings["sites.vpcSubnets"],
+      privateSubnetRouteTableIds: ["rtb-1", "rtb-2"],
+    }),
+    securityGroups: [SecurityGroup.fromSecurityGroupId(stack, "Group", "sg-1")],
+  }));
+});
+
+test("the app's own VPC and secrets reach the function, but no condition or rule", () => {
+  const { stack, driftless, synth } = create((stack) => ({
+    sites: {
+      vpc: new Vpc(stack, "Vpc"),
+      secrets: [
+        new Secret(stack, "Lb", { encryptionKey: new Key(stack, "Key") }),
+        Secret.fromSecretNameV2(stack, "Lab", "lab"),
+      ],
+    },
+  }));
+  const { Conditions, Rules, Resources } = synth();
+  delete Rules.CheckBootstrapVersion;
+
+  assert.doesNotMatch(JSON.stringify([Conditions, Rules]), /"Ref"|GetAtt/);
+  for (const name of ["HasSiteSecrets", "HasSiteKeys", "HasSiteSubnets"]) {
+    assert.deepEqual(Conditions[name], { "Fn::Equals": ["", ""] });
+  }
+  const [, placement] = Resources.SitesFunction.Properties.VpcConfig["Fn::If"];
+  const groups = driftless.sites?.function.connections.securityGroups ?? [];
+  assert.match(JSON.stringify(placement.SubnetIds), /^\[{"Ref":"VpcPrivateSubnet1/);
+  assert.deepEqual(placement.SecurityGroupIds, [stack.resolve(groups[0]?.securityGroupId)]);
+  assert.match(JSON.stringify(Resources.SitesRole), /"Ref":"Lb.*:secret:lab-\?{6}.*GetAtt":\["Key/);
+});
+
+test("without sites their code is not uploaded", () => {
+  const { app, driftless, synth } = create();
+  synth();
+  assert.equal(driftless.sites, undefined);
+  const assets = readdirSync(app.outdir).filter((name) => name.startsWith("asset."));
+  assert.equal(assets.length, FUNCTIONS.length - 1);
+});
+
+test("sites that the stack cannot honour are refused", () => {
+  assert.throws(() => create({ sites: {}, readOnly: true }), /Leave out `readOnly` or `sites`/);
+  const vpcSubnets = { subnetType: SubnetType.PRIVATE_ISOLATED };
+  assert.throws(() => create({ sites: { vpcSubnets } }), /need `sites.vpc`/);
+  const inVpc = (sites: SitesProps) => () =>
+    create((stack) => ({ sites: { vpc: new Vpc(stack, "Vpc"), ...sites } }));
+  assert.throws(inVpc({ securityGroups: [] }), /`sites.securityGroups` is empty/);
+  assert.throws(inVpc({ vpcSubnets: { subnets: [] } }), /selects no subnet/);
+});
+
 test("a prop is held to its parameter's constraints", () => {
   assert.throws(() => create({ sweepSchedule: "hourly" }), /`sweepSchedule` must be .*"hourly"/);
   assert.throws(() => create({ sweepAlarmHours: 0 }), /`sweepAlarmHours` must be at least 1/);
@@ -90,7 +171,7 @@ test("an empty list of zones is not taken to mean every zone", () => {
 });
 
 test("each function gets its own binary and the policy, in modes that Lambda can use", () => {
-  const { app, synth } = create();
+  const { app, synth } = create({ sites: {} });
   const { Resources } = synth();
   for (const name of FUNCTIONS) {
     const id = `${name.charAt(0).toUpperCase()}${name.slice(1)}Function`;

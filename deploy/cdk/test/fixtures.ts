@@ -24,7 +24,7 @@ export function scratch(): string {
   return mkdtempSync(join(root, "d"));
 }
 
-/** Four files that are an ELF header and a name, which only their owner may read. */
+/** For each function an ELF header and a name, which only their owner may read. */
 export function binaries(machine = X86_64): string {
   const directory = scratch();
   const header = Buffer.alloc(20);
@@ -37,10 +37,14 @@ export function binaries(machine = X86_64): string {
   return directory;
 }
 
-export function create(props: Partial<DriftlessProps> = {}) {
+type Props = Partial<DriftlessProps>;
+
+/** Props that need the stack come as a function of it. */
+export function create(props: Props | ((stack: Stack) => Props) = {}) {
   const app = new App({ outdir: scratch() });
   const stack = new Stack(app, "driftless");
-  const all = { policy: POLICY, binaries: binaries(), ...props };
+  const given = typeof props === "function" ? props(stack) : props;
+  const all = { policy: POLICY, binaries: binaries(), ...given };
   const driftless = new Driftless(stack, "Driftless", all);
   return { app, stack, driftless, synth: () => app.synth().getStackByName("driftless").template };
 }
