@@ -1,52 +1,72 @@
-//! SKELETON: replace all of it.
-use driftless_policy::*;
-use driftless_reconcile::*;
-use driftless_site::*;
+//! Holds BIG-IP virtual addresses to the policy, through iControl REST.
+//!
+//! `survey` pairs entries with what is live and puts them in order, and `plan` decides about each.
+//! Both are pure. `api` and `session` speak to the device, and `repairer` joins the two sides.
+
+mod address;
+mod api;
+mod entry;
+mod live;
+mod path;
+mod plan;
+mod repairer;
+mod session;
+mod setting;
+mod survey;
+
+use std::rc::Rc;
+
+use driftless_policy::{Entry, Fields, Section};
+use driftless_reconcile::{Kind, Platform};
+use driftless_site::{Credentials, Endpoint, SiteKind, SitePort, Trust};
+
+use crate::{entry::AddressEntry, repairer::VirtualAddresses, session::Session};
+
+/// The way into one device.
 #[derive(Debug, Clone)]
-pub struct BigIp;
+pub struct BigIp {
+    url: Endpoint,
+    credentials: Credentials,
+    login_provider: String,
+    trust: Trust,
+}
+
 impl Section for BigIp {
-    fn read_fields(_: &mut Fields<'_>) -> Option<Self> {
-        Some(Self)
+    fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
+        let url = fields.required::<Endpoint>("url", "The management address: `https://HOST`.");
+        let credentials = fields.required("credentials", "Where `username` and `password` are.");
+        let provider = fields.optional("login_provider", "What checks the login. Default `tmos`.");
+        let trust = Trust::read(fields);
+        if url.as_ref()?.path().split('/').any(|part| part == "mgmt") {
+            return fields.refuse("url", "`url` goes on into the API", "end it before `/mgmt`");
+        }
+        Some(Self {
+            url: url?,
+            credentials: credentials?,
+            login_provider: provider?.unwrap_or_else(|| "tmos".into()),
+            trust: trust?,
+        })
     }
 }
+
 impl SiteKind for BigIp {
     const KIND: Kind = Kind::BigipVirtualAddress;
     const PLATFORM: Platform = Platform::BigIp;
-    const SITES: (&str, &str) = ("bigip", "");
-    const ENTRIES: (&str, &str) = ("virtual_addresses", "");
-    type Entry = Self;
-    type Repairer = Self;
+    const SITES: (&str, &str) = ("bigip", "BIG-IP devices and their virtual addresses.");
+    const ENTRIES: (&str, &str) = ("virtual_addresses", "Each is named by its full path.");
+
+    type Entry = AddressEntry;
+    type Repairer = VirtualAddresses;
+
     fn credentials(&self) -> Option<&Credentials> {
-        None
+        Some(&self.credentials)
     }
-    fn repairer(&self, _: std::rc::Rc<dyn SitePort>, _: Vec<Entry<Self>>) -> Self {
-        Self
-    }
-}
-#[async_trait::async_trait(?Send)]
-impl Repairer for BigIp {
-    const KIND: Kind = Kind::BigipVirtualAddress;
-    type Resource = ();
-    type Edit = ();
-    fn name_of(&self, _: &()) -> String {
-        todo!()
-    }
-    fn tags_of<'r>(&self, _: &'r ()) -> Option<&'r Tags> {
-        todo!()
-    }
-    fn snapshot(&self, _: &()) -> serde_json::Value {
-        todo!()
-    }
-    async fn observe(&self, _: &Run<'_>, _: &Targets) -> CloudResult<Vec<()>> {
-        todo!()
-    }
-    async fn refresh(&self, _: &Run<'_>, _: &()) -> CloudResult<Option<()>> {
-        todo!()
-    }
-    fn plan(&self, _: &()) -> Plan<()> {
-        todo!()
-    }
-    async fn write(&self, _: &Run<'_>, _: &mut (), _: &[&()]) -> CloudResult<()> {
-        todo!()
+
+    fn repairer(
+        &self,
+        port: Rc<dyn SitePort>,
+        entries: Vec<Entry<AddressEntry>>,
+    ) -> Self::Repairer {
+        VirtualAddresses::new(Session::new(self.clone(), port), entries)
     }
 }

@@ -1,0 +1,190 @@
+//! Joins the planner to one device.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeSet,
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use driftless_policy::Entry;
+use driftless_reconcile::{
+    CloudError, CloudResult, Fault, Finding, Kind, Outcome, Plan, Repairer, Run, Status, Tags,
+    Targets,
+};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::{
+    api::{Api, is_conflict},
+    entry::AddressEntry,
+    live::VirtualAddress,
+    path::FullPath,
+    plan::Edit,
+    session::Session,
+    survey::{Resource, Survey},
+};
+
+/// What a save gets even when the run is out of time.
+const LEAST_TIME_TO_SAVE: Duration = Duration::from_secs(10);
+
+pub struct VirtualAddresses {
+    session: Session,
+    entries: Vec<Entry<AddressEntry>>,
+    /// The entries that this run has yet to see created or deleted.
+    undone: RefCell<BTreeSet<FullPath>>,
+    /// A write may have happened since the last save.
+    is_unsaved: Cell<bool>,
+}
+
+impl VirtualAddresses {
+    pub(crate) fn new(session: Session, entries: Vec<Entry<AddressEntry>>) -> Self {
+        Self { session, entries, undone: RefCell::default(), is_unsaved: Cell::default() }
+    }
+
+    fn api<'a>(&'a self, run: &Run<'a>) -> Api<'a> {
+        Api { session: &self.session, retry: run.retry }
+    }
+
+    async fn survey(&self, api: Api<'_>) -> CloudResult<Survey> {
+        let mut survey = Survey { addresses: api.addresses().await?, ..Survey::default() };
+        for partition in survey.partitions_for(&self.entries) {
+            let domain = api.default_domain(&partition).await?;
+            survey.default_domains.extend(domain.map(|it| (partition, it)));
+        }
+        let mut absent = self.entries.iter().filter(|it| !it.body.is_present());
+        if absent.any(|it| survey.find(&it.body.path).is_some()) {
+            // This only spares a request: the device itself refuses to delete what is in use.
+            survey.servers = api.servers().await.unwrap_or_default();
+        }
+        Ok(survey)
+    }
+
+    async fn read(&self, api: Api<'_>, it: &Resource) -> CloudResult<Option<VirtualAddress>> {
+        let live = api.address(listed_path(it)).await?;
+        if live.is_some() || !it.was_posted {
+            return Ok(live);
+        }
+        let partition = it.entry.path.partition();
+        let survey = Survey {
+            addresses: api.addresses().await?,
+            default_domains: it
+                .default_domain
+                .map(|it| (partition.into(), it))
+                .into_iter()
+                .collect(),
+            ..Survey::default()
+        };
+        Ok(survey.find(&it.entry.path).cloned())
+    }
+
+    async fn send(&self, api: Api<'_>, it: &mut Resource, edits: &[&Edit]) -> CloudResult<()> {
+        let mut settings = Vec::new();
+        for edit in edits {
+            match edit {
+                Edit::Create(new) => {
+                    it.was_posted = true;
+                    return api.create(&it.entry.path, new).await;
+                }
+                Edit::Delete => return api.delete(listed_path(it)).await,
+                Edit::Set(setting) => settings.push(setting.clone()),
+            }
+        }
+        api.update(listed_path(it), &settings).await
+    }
+
+    async fn save(&self, run: &Run<'_>, outcome: &mut Outcome) {
+        let is_late = |deadline| deadline < Instant::now() + LEAST_TIME_TO_SAVE;
+        let late = run.retry.deadline().filter(|it| is_late(*it));
+        let overtime = late.map(|_| run.retry.overtime(LEAST_TIME_TO_SAVE));
+        let api = Api { retry: overtime.as_ref().unwrap_or(run.retry), ..self.api(run) };
+        let Err(error) = api.save().await else { return self.is_unsaved.set(false) };
+        let site = run.scope.to_string();
+        outcome.follow_up_after(&site, &error);
+        outcome.report(Finding::new(Self::KIND, run.scope, site, Status::Failed).because(format!(
+            "the changes are live, but a reboot would lose them; run `tmsh save sys config` on \
+             the device ({error})"
+        )));
+    }
+}
+
+/// The device's own spelling, where it has one.
+fn listed_path(resource: &Resource) -> &FullPath {
+    resource.live.as_ref().map_or(&resource.entry.path, |live| &live.path)
+}
+
+#[async_trait(?Send)]
+impl Repairer for VirtualAddresses {
+    const KIND: Kind = Kind::BigipVirtualAddress;
+    type Resource = Resource;
+    type Edit = Edit;
+
+    fn name_of(&self, resource: &Resource) -> String {
+        resource.source.name.clone()
+    }
+
+    fn tags_of<'r>(&self, _: &'r Resource) -> Option<&'r Tags> {
+        None
+    }
+
+    fn snapshot(&self, resource: &Resource) -> Value {
+        resource.snapshot()
+    }
+
+    async fn observe(&self, run: &Run<'_>, targets: &Targets) -> CloudResult<Vec<Resource>> {
+        // A failed save comes back from the queue under the site's name, perhaps to another process.
+        if targets.hints.contains_key(&run.scope.to_string()) {
+            self.is_unsaved.set(true);
+        }
+        let survey = self.survey(self.api(run)).await;
+        if survey.is_err() {
+            self.session.close(run.retry).await;
+        }
+        let mut resources = survey?.resources(&self.entries, targets);
+        let due = resources.iter().filter(|it| it.is_due());
+        self.undone.replace(due.map(|it| it.entry.path.clone()).collect());
+        resources.retain(|it| targets.covers(&it.source.name));
+        Ok(resources)
+    }
+
+    async fn refresh(&self, run: &Run<'_>, seen: &Resource) -> CloudResult<Option<Resource>> {
+        let mut fresh = Resource { live: self.read(self.api(run), seen).await?, ..seen.clone() };
+        if !fresh.is_due() {
+            self.undone.borrow_mut().remove(&fresh.entry.path);
+        } else if !seen.is_due() {
+            // It came or went under us. What that needs is for the next survey to say.
+            self.undone.borrow_mut().insert(fresh.entry.path);
+            return Ok(None);
+        }
+        fresh.wait_for(&self.undone.borrow());
+        Ok(Some(fresh))
+    }
+
+    fn plan(&self, resource: &Resource) -> Plan<Edit> {
+        resource.plan()
+    }
+
+    async fn write(&self, run: &Run<'_>, it: &mut Resource, edits: &[&Edit]) -> CloudResult<()> {
+        // The plan assumed that the writes before this one would succeed.
+        it.wait_for(&self.undone.borrow());
+        if let Some((_, why)) = it.obstacle.as_ref().filter(|_| it.is_due()) {
+            return Err(CloudError::new(Fault::Rejected, "not written", why));
+        }
+        let written = self.send(self.api(run), it, edits).await;
+        match &written {
+            Err(error) if is_conflict(error) => {
+                it.obstacle = Some((Status::Conflict, error.to_string()));
+            }
+            Err(error) if !matches!(error.fault, Fault::Unreachable | Fault::OutOfTime) => {}
+            _ => self.is_unsaved.set(true),
+        }
+        written
+    }
+
+    async fn conclude(&self, run: &Run<'_>, outcome: &mut Outcome) {
+        if run.may_write() && self.is_unsaved.get() {
+            self.save(run, outcome).await;
+        }
+        self.session.close(run.retry).await;
+    }
+}

@@ -1,0 +1,103 @@
+//! What a run writes when nothing goes wrong.
+
+use serde_json::json;
+
+use super::*;
+
+#[tokio::test(start_paused = true)]
+async fn k3_the_new_address_comes_before_the_old_one_goes_and_one_save_follows() {
+    for rig in [Rig::new(), Rig::with_ledger()] {
+        let outcome = rig.converge(REPLACE, &["create", "delete", "save"]).await;
+        assert_eq!(statuses(&outcome), [(NEW, Repaired), (OLD, Repaired)]);
+        assert_eq!(rig.device.names(), [NEW]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_setting_is_written_in_the_words_of_the_api_and_in_one_request() {
+    let settings = "arp: false, icmp_echo: selective, enabled: false, auto_delete: false, \
+        route_advertisement: always, server_scope: none, traffic_group: two, connection_limit: 9, \
+        spanning: true";
+    let sent = json!({
+        "arp": "disabled", "icmpEcho": "selective", "enabled": "no", "autoDelete": "false",
+        "routeAdvertisement": "always", "serverScope": "none", "trafficGroup": "/Common/two",
+        "connectionLimit": 9, "spanning": "enabled",
+    });
+    for (name, write) in [(OLD, "update"), ("/apps/a/b/192.0.2.7", "create")] {
+        let rig = Rig::new();
+        let outcome =
+            rig.converge(&format!("{{name: {name}, {settings}}}"), &[write, "save"]).await;
+        assert_eq!(statuses(&outcome), [(name, Repaired)]);
+        for (key, value) in sent.as_object().unwrap() {
+            assert_eq!(rig.device.get(name)[key], *value);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plan_and_report_mode_write_nothing() {
+    let rig = Rig::new();
+    let plan = rig.run(&rig.engine(REPLACE), Intent::Plan).await;
+    let rig = Rig { settings: "mode: report", ..rig };
+    for outcome in [plan, rig.converge(REPLACE, &[]).await] {
+        assert_eq!(statuses(&outcome), [(NEW, Drifted), (OLD, Drifted)]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_name_that_the_device_respells_is_found_changed_and_deleted() {
+    let (rig, name) = (Rig::new(), "/rd50/192.0.2.9%50");
+    for (keys, write) in [("", "create"), (", arp: off", "update"), (", state: absent", "delete")] {
+        let outcome = rig.converge(&format!("{{name: {name}{keys}}}"), &[write, "save"]).await;
+        assert_eq!(statuses(&outcome), [(name, Repaired)]);
+    }
+    assert_eq!(rig.device.names(), [OLD]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_address_on_the_last_page_is_found() {
+    let rig = Rig::new();
+    (1..1000).for_each(|domain| rig.device.add(&format!("/Common/10.0.0.1%{domain}")));
+    rig.converge(UPDATE, &["update", "save"]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_address_in_use_or_under_another_name_is_a_conflict_without_a_write() {
+    let rig = Rig::new();
+    rig.device.used.borrow_mut().push(OLD);
+    let outcome = rig.converge(DELETE, &[]).await;
+    assert_eq!(statuses(&outcome), [(OLD, Conflict)]);
+    assert_says(&outcome, "in use by /apps/vs");
+    let outcome = rig.converge("{name: /Common/web, address: 192.0.2.1%50}", &[]).await;
+    assert_eq!(statuses(&outcome), [("/Common/web", Conflict)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rename_deletes_first_and_creates_nothing_if_that_is_refused() {
+    let rename = format!("{{name: /apps/web, address: 192.0.2.1%50}}, {DELETE}");
+    for rig in [Rig::new(), Rig::with_ledger()] {
+        rig.device.arrange("delete", Mishap::error(400, "no"));
+        let outcome = rig.sweep(&rename).await;
+        assert_eq!(statuses(&outcome), [(OLD, Failed), ("/apps/web", Conflict)]);
+        assert_eq!(rig.device.take_writes(), ["delete"]);
+        rig.converge(&rename, &["delete", "create", "save"]).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn deletions_stop_at_the_limit() {
+    let rig = Rig { settings: "limits: {max_removals: 1}", ..Rig::with_ledger() };
+    rig.device.add(NEW);
+    let entries = format!("{DELETE}, {{name: {NEW}, state: absent}}");
+    let outcome = rig.converge(&entries, &["delete", "save"]).await;
+    assert_eq!(statuses(&outcome), [(OLD, Repaired), (NEW, Held)]);
+    assert_says(&outcome, "max_removals");
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_stands_down_when_someone_keeps_changing_an_address_back() {
+    let rig = Rig { settings: "limits: {max_repairs: 1}", ..Rig::with_ledger() };
+    rig.converge(UPDATE, &["update", "save"]).await;
+    rig.device.store(OLD, &json!({"arp": "enabled"}));
+    assert_says(&rig.converge(UPDATE, &[]).await, "stood down");
+}
