@@ -4,12 +4,13 @@ use std::{fs, sync::Arc};
 
 use driftless_site::{Fingerprint, Trust};
 use rustls::{
-    ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-    crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature},
-    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
+    crypto::{WebPkiSupportedAlgorithms, ring, verify_tls13_signature_with_raw_key},
+    pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime, pem::PemObject},
 };
 use sha2::{Digest, Sha256};
+use webpki::{RawPublicKeyEntity, anchor_from_trusted_cert};
 
 pub fn config(trust: &Trust) -> Result<ClientConfig, String> {
     #[expect(deprecated, reason = "the SDK uses ring too, and a second library would double it")]
@@ -90,7 +91,15 @@ impl ServerCertVerifier for Pin {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+        let key = public_key(certificate)?;
+        let key = RawPublicKeyEntity::try_from(&key).map_err(|_| CertificateError::BadEncoding)?;
+        let schemes = self.algorithms.mapping.iter().filter(|(it, _)| *it == signature.scheme);
+        let mut algorithms = schemes.flat_map(|(_, algorithms)| *algorithms);
+        match algorithms.any(|it| key.verify_signature(*it, message, signature.signature()).is_ok())
+        {
+            true => Ok(HandshakeSignatureValid::assertion()),
+            false => Err(CertificateError::BadSignature.into()),
+        }
     }
 
     fn verify_tls13_signature(
@@ -99,10 +108,27 @@ impl ServerCertVerifier for Pin {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        let key = public_key(certificate)?;
+        verify_tls13_signature_with_raw_key(message, &key, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
     }
+}
+
+/// A self-signed certificate is often of X.509 version 1, which only the parser of authorities
+/// reads. That gives the key without its DER header.
+fn public_key(certificate: &CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
+    const SEQUENCE: u8 = 0x30;
+    let anchor =
+        anchor_from_trusted_cert(certificate).map_err(|_| CertificateError::BadEncoding)?;
+    let key = anchor.subject_public_key_info.as_ref();
+    let length = u16::try_from(key.len()).map_err(|_| CertificateError::BadEncoding)?;
+    let header: &[u8] = match length.to_be_bytes() {
+        [0, low @ ..0x80] => &[SEQUENCE, low],
+        [0, low] => &[SEQUENCE, 0x81, low],
+        [high, low] => &[SEQUENCE, 0x82, high, low],
+    };
+    Ok([header, key].concat().into())
 }
