@@ -7,7 +7,8 @@ use super::page::show;
 use crate::{arguments::Global, console::Console, stack::Stack};
 
 /// As the stack's outputs name them.
-const FUNCTIONS: [&str; 4] = ["Dns", "Network", "Rds", "Sweep"];
+const FUNCTIONS: [&str; 5] = ["Dns", "Network", "Rds", OPTIONAL_FUNCTION, "Sweep"];
+const OPTIONAL_FUNCTION: &str = "Sites";
 
 pub async fn run(global: &Global, console: &Console) -> Result<Exit> {
     let stack = Stack::open(global).await?;
@@ -30,7 +31,10 @@ pub async fn run(global: &Global, console: &Console) -> Result<Exit> {
 async fn dead_letters(stack: &Stack) -> Result<Vec<DeadLetters>> {
     let mut queues = Vec::new();
     for name in FUNCTIONS {
-        let url = stack.output(&format!("{name}DeadLetterQueueUrl"))?;
+        let url = match stack.output(&format!("{name}DeadLetterQueueUrl")) {
+            Err(_) if name == OPTIONAL_FUNCTION => continue,
+            url => url?,
+        };
         let function = name.to_lowercase();
         let depth = stack.retry.call(|| stack.aws.queue_depth(url)).await;
         let (queue_arn, messages) =

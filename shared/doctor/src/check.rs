@@ -15,6 +15,7 @@ pub enum Topic {
     DeployedPolicy,
     Pause,
     Notifications,
+    Sites,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, strum::VariantArray)]

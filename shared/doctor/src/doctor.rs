@@ -1,7 +1,7 @@
 //! Runs every check. One that fails stops only those that cannot be made without it.
 
 use driftless_engine::Policy;
-use driftless_reconcile::{Clock, Kind, Retry, Scope};
+use driftless_reconcile::{Clock, CloudError, Kind, Retry, Scope};
 use futures::join;
 use strum::VariantArray;
 
@@ -21,18 +21,27 @@ impl Doctor<'_> {
     pub async fn examine(&self) -> Diagnosis {
         let checks = match self.retry.call(|| self.port.identity()).await {
             Ok(caller) => self.examine_as(&caller).await,
-            Err(error) => {
-                let check = |&topic: &Topic| match topic {
-                    Topic::Credentials => topic.problem(
-                        format!("cannot use AWS: {error}"),
-                        "set credentials and a region, or pass a --profile that is signed in",
-                    ),
-                    _ => topic.blocked_by(Topic::Credentials),
-                };
-                Topic::VARIANTS.iter().map(check).collect()
-            }
+            Err(error) => self.examine_without_aws(&error),
         };
         Diagnosis { checks }
+    }
+
+    fn examine_without_aws(&self, error: &CloudError) -> Vec<Check> {
+        let (topic, detail) = (Topic::Credentials, format!("cannot use AWS: {error}"));
+        let fix = "set credentials and a region, or pass a --profile that is signed in";
+        let has_secrets = self.policy.sites.secrets().next().is_some();
+        if self.has_only_sites() && !has_secrets && !self.expects_stack {
+            return vec![
+                topic.warning(detail, format!("only a stack needs it; to check one, {fix}")),
+            ];
+        }
+        let others = Topic::VARIANTS.iter().copied().filter(|other| *other != topic);
+        [topic.problem(detail, fix)].into_iter().chain(self.blocked(others, topic)).collect()
+    }
+
+    fn blocked(&self, topics: impl IntoIterator<Item = Topic>, cause: Topic) -> Vec<Check> {
+        let topics = topics.into_iter().filter(|topic| *topic != Topic::Sites || self.has_sites());
+        topics.map(|topic| topic.blocked_by(cause)).collect()
     }
 
     async fn examine_as(&self, caller: &Caller) -> Vec<Check> {
@@ -47,26 +56,34 @@ impl Doctor<'_> {
         match &stack {
             Ok(None) => checks.extend(self.check_caller(caller, &zone_ids).await),
             Ok(Some(stack)) => {
-                let (roles, policy, pause, notifications) = join!(
+                let (roles, policy, pause, notifications, sites) = join!(
                     self.check_roles(caller, stack, &zone_ids),
                     self.check_deployment(stack),
                     self.check_pause(stack),
                     self.check_notifications(stack),
+                    self.check_sites(stack),
                 );
                 checks.extend(roles);
                 // An `Err` is a check too: the one that says why it stopped early.
                 checks.extend([policy, pause, notifications].map(|it| it.unwrap_or_else(|it| it)));
+                checks.extend(sites.unwrap_or_else(|check| vec![check]));
             }
             Err(_) => {
                 checks.extend(self.check_caller(caller, &zone_ids).await);
-                let blocked =
-                    [Topic::Permissions, Topic::DeployedPolicy, Topic::Pause, Topic::Notifications];
-                checks.extend(blocked.map(|topic| topic.blocked_by(Topic::Stack)));
+                let blocked = [
+                    Topic::Permissions,
+                    Topic::DeployedPolicy,
+                    Topic::Pause,
+                    Topic::Notifications,
+                    Topic::Sites,
+                ];
+                checks.extend(self.blocked(blocked, Topic::Stack));
             }
         }
         checks
     }
 
+    /// The governed kinds that live on AWS.
     pub(crate) fn kinds(&self) -> impl Iterator<Item = Kind> {
         Kind::VARIANTS.iter().copied().filter(|kind| kind.is_on_aws() && self.policy.governs(*kind))
     }

@@ -8,6 +8,7 @@ use driftless_reconcile::{Kind, Mode, Scope};
 
 use crate::{Check, Stack, Topic};
 
+pub(crate) const READ_SECRET: &str = "secretsmanager:GetSecretValue";
 const RECEIVE: &[&str] = &["sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"];
 const ACL_WRITES: &[&str] = &[
     "ec2:CreateNetworkAcl",
@@ -47,6 +48,7 @@ pub(crate) enum Function {
     Dns,
     Network,
     Rds,
+    Sites,
     Sweep,
 }
 
@@ -56,7 +58,7 @@ impl Function {
             Kind::Dns => Self::Dns,
             Kind::NetworkAcl | Kind::SecurityGroup => Self::Network,
             Kind::Rds => Self::Rds,
-            _ => Self::Sweep,
+            Kind::BigipVirtualAddress | Kind::OpenstackSecurityGroup => Self::Sites,
         }
     }
 }
@@ -110,7 +112,14 @@ impl<'a> Needs<'a> {
                 self.on(scope, "rds", "db:*", writes(&["rds:ModifyDBInstance"]));
                 self.on(scope, "rds", "cluster:*", writes(&["rds:ModifyDBCluster"]));
             }
-            _ => {}
+            // Of AWS, sites need only their secrets, which belong to no scope.
+            Kind::BigipVirtualAddress | Kind::OpenstackSecurityGroup => {}
+        }
+    }
+
+    pub fn read_secrets(&mut self, policy: &Policy) {
+        for arn in policy.sites.secrets() {
+            self.add(arn.as_str(), arn.region(), &[READ_SECRET]);
         }
     }
 

@@ -3,6 +3,7 @@
 mod credentials;
 mod deployment;
 mod permissions;
+mod sites;
 mod stack;
 mod trail;
 mod zones;

@@ -9,7 +9,7 @@ use strum::VariantArray;
 
 use crate::{
     Caller, Check, Decision, Doctor, Question, Stack, Topic,
-    needs::{Function, Needs, Place},
+    needs::{Function, Needs, Place, READ_SECRET},
 };
 
 const TOPIC: Topic = Topic::Permissions;
@@ -29,7 +29,8 @@ impl Doctor<'_> {
         stack: &Stack,
         zones: &BTreeSet<ZoneId>,
     ) -> Vec<Check> {
-        let workers = self.kinds().map(Function::serving).dedup().collect_vec();
+        let sites = (self.has_sites() && stack.has_sites_function()).then_some(Function::Sites);
+        let workers = self.kinds().map(Function::serving).dedup().chain(sites).collect_vec();
         let is_used = |it: &&Function| workers.contains(it) || **it == Function::Sweep;
         let mut results = Vec::new();
         // One at a time, since IAM throttles simulations early.
@@ -38,6 +39,9 @@ impl Doctor<'_> {
                 let role = stack.output(&format!("{function}RoleArn"), TOPIC)?;
                 let kinds = self.kinds().filter(|kind| Function::serving(*kind) == function);
                 let mut needs = self.needs(caller, kinds, zones);
+                if function == Function::Sites {
+                    needs.read_secrets(self.policy);
+                }
                 needs.run(function, &workers, stack, &caller.home)?;
                 self.simulate(role, &needs).await
             };
@@ -51,7 +55,8 @@ impl Doctor<'_> {
         caller: &Caller,
         zones: &BTreeSet<ZoneId>,
     ) -> Vec<Check> {
-        let needs = self.needs(caller, self.kinds(), zones);
+        let mut needs = self.needs(caller, self.kinds(), zones);
+        needs.read_secrets(self.policy);
         if needs.actions.is_empty() {
             return Vec::new();
         }
@@ -150,10 +155,14 @@ fn refusal<'a>(action: &'static str, place: &'a Place, all: &[Decision]) -> Opti
 fn judge(principal: &str, needs: &Needs<'_>, refusals: &[Refusal<'_>]) -> Check {
     let (doubtful, certain): (Vec<_>, Vec<_>) = refusals.iter().partition(|it| it.doubt.is_some());
     if !certain.is_empty() {
+        let lacks_secret = certain.iter().any(|it| it.action == READ_SECRET);
+        let secrets = if lacks_secret { " for the whole ARNs in SiteSecretArns" } else { "" };
         TOPIC.problem(
             format!("{principal} is denied {}", list(&certain)),
-            "allow that as template.yaml does, and look for a Deny in its policies, its \
-             permissions boundary and the organisation's service control policies",
+            format!(
+                "allow that as template.yaml does{secrets}, and look for a Deny in its policies, \
+                 its permissions boundary and the organisation's service control policies"
+            ),
         )
     } else if !doubtful.is_empty() {
         let doubts = doubtful.iter().filter_map(|it| it.doubt.as_ref()).unique().join("; ");

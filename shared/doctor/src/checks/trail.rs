@@ -15,6 +15,9 @@ enum Activity {
 
 impl Doctor<'_> {
     pub(crate) async fn check_trails(&self, home: &Scope) -> Vec<Check> {
+        if self.has_only_sites() {
+            return Vec::new();
+        }
         join_all(self.scopes(home).iter().map(|scope| self.check_trail(scope, home))).await
     }
 

@@ -30,6 +30,7 @@ pub struct Account {
     pub caller: &'static str,
     pub region: &'static str,
     pub status: Option<&'static str>,
+    pub has_sites_function: bool,
     /// By name: whether it is logging, and what. `None` if it cannot be read.
     pub trails: BTreeMap<&'static str, Option<(bool, Selector)>>,
     pub has_global_events: bool,
@@ -52,6 +53,7 @@ pub fn healthy() -> Account {
         caller: "arn:aws:sts::123456789012:assumed-role/admin/ann",
         region: "us-east-1",
         status: Some("UPDATE_COMPLETE"),
+        has_sites_function: false,
         trails: [("main", Some((true, ALL_EVENTS)))].into(),
         has_global_events: true,
         deployed: Some((EVERY_KIND, env!("CARGO_PKG_VERSION"))),
@@ -117,6 +119,7 @@ impl DoctorPort for Account {
         let (_, outputs) =
             include_str!("../../../../template.yaml").split_once("\nOutputs:").unwrap();
         let keys = outputs.lines().filter_map(|line| line.trim().strip_suffix(':'));
+        let keys = keys.filter(|key| self.has_sites_function || !key.starts_with("Sites"));
         let outputs = keys.map(|key| (key.into(), key.into())).collect();
         self.call("DescribeStacks", self.status.map(|it| Stack { status: it.into(), outputs }))
     }

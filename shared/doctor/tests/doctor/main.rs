@@ -6,5 +6,6 @@
 mod account;
 mod permissions;
 mod rendering;
+mod sites;
 mod stack;
 mod trails_and_zones;

@@ -8,10 +8,14 @@ use driftless_doctor::{
 };
 use wildmatch::WildMatch;
 
-use crate::account::{Account, healthy};
+use crate::{
+    account::{Account, EVERY_KIND, healthy},
+    sites::WITH_SECRET,
+};
 
 /// Granted by the template, and left out of the simulation as the manual says.
-const UNCHECKED: [&str; 3] = ["iam:PassRole", "logs:CreateLogStream", "logs:PutLogEvents"];
+const UNCHECKED: [&str; 4] =
+    ["iam:PassRole", "kms:Decrypt", "logs:CreateLogStream", "logs:PutLogEvents"];
 
 /// The words of a role in the template that look like `service:Action`.
 fn granted(role: &str) -> BTreeSet<&'static str> {
@@ -19,6 +23,8 @@ fn granted(role: &str) -> BTreeSet<&'static str> {
     let (_, rest) = template.split_once(&format!("\n  {role}:\n")).unwrap();
     let (_, policies) = rest.split_once("Policies:").unwrap();
     let lines = policies.lines().take_while(|line| line.is_empty() || line.starts_with("    "));
+    // That last policy is for Lambda itself, which refuses to deploy without it.
+    let lines = lines.take_while(|line| !line.ends_with("PolicyName: sites-vpc"));
     let words = lines.flat_map(|line| line.split([' ', ',', '[', ']']));
     let action = |word: &&str| {
         word.split_once(':').is_some_and(|(service, name)| {
@@ -32,10 +38,11 @@ fn granted(role: &str) -> BTreeSet<&'static str> {
 
 #[tokio::test(start_paused = true)]
 async fn the_actions_agree_with_the_template() {
-    let account = healthy();
+    let policy = format!("{EVERY_KIND}{WITH_SECRET}").leak();
+    let account = Account { policy, has_sites_function: true, ..healthy() };
     account.examine().await;
     let asked = account.asked.take();
-    for role in ["DnsRole", "NetworkRole", "RdsRole", "SweepRole"] {
+    for role in ["DnsRole", "NetworkRole", "RdsRole", "SitesRole", "SweepRole"] {
         let own = asked.iter().filter(|(principal, ..)| *principal == format!("{role}Arn"));
         let (needed, granted): (BTreeSet<_>, _) = (own.map(|it| it.1).collect(), granted(role));
         let covers = |grant: &str, need: &str| WildMatch::new(grant).matches(need);
