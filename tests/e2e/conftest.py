@@ -1,5 +1,6 @@
 """One sandbox for each pytest worker and one stack for the whole run, emptied for each test."""
 
+import json
 from contextlib import ExitStack
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from harness import Cli, Function, Sandbox, Stack
 from harness.names import FUNCTIONS, ROOT
 from harness.roles import Roles
+from harness.site import Site
 from harness.wire import function_label
 
 
@@ -35,8 +37,21 @@ def running_sandbox(roles):
 
 
 @pytest.fixture(scope="session")
-def deployed_stack(running_sandbox):
-    stack = Stack(running_sandbox, (ROOT / "tests/demo/policy.yaml").read_text())
+def deployed_site(running_sandbox):
+    with Site.start(running_sandbox.aws) as site:
+        yield site
+
+
+@pytest.fixture(scope="session")
+def deployed_stack(running_sandbox, deployed_site):
+    """With the sites function. The demo deploys a stack without it."""
+    stack = Stack(
+        running_sandbox,
+        (ROOT / "tests/demo/policy.yaml").read_text()
+        + f"bigip: {json.dumps(deployed_site.policy)}\n",
+        CreateSitesFunction="true",
+        SiteSecretArns=deployed_site.secret_arn,
+    )
     # The template cannot hold the label, since AWS reserves its variable.
     functions = running_sandbox.aws.client("lambda")
     for function in FUNCTIONS:
@@ -95,8 +110,9 @@ def function(sandbox):
 
 
 @pytest.fixture
-def stack(deployed_stack, zone):
-    """The stack with the demo's policy, and the zone that the policy names."""
+def stack(deployed_stack, deployed_site, zone):
+    """The stack with the demo's policy and a site that is in step, and the policy's zone."""
+    deployed_site.reset()
     deployed_stack.reset()
     yield deployed_stack
     assert deployed_stack.dead_letters() == 0

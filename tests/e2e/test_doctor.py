@@ -6,9 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness import events
-from harness.names import ROOT
-
-DEPLOYED = (ROOT / "tests/demo/policy.yaml").read_text()
+from harness.site import WORK_ITEM
 
 
 @pytest.fixture
@@ -26,13 +24,14 @@ def trail(aws):
 
 
 @pytest.fixture
-def doctor(cli, proxy):
-    """Gives the exit status, and the checks that are not ok."""
+def doctor(cli, proxy, stack):
+    """Gives the exit status, and the checks that are not ok, but for those of sites."""
 
-    def examine(*arguments, policy=DEPLOYED):
+    def examine(*arguments, policy=stack.policy):
         outcome = cli("doctor", "--format=json", *arguments, policy=policy)
         assert proxy.writes() == []
-        return outcome.code, [check for check in outcome.json["checks"] if check["status"] != "ok"]
+        checks = (check for check in outcome.json["checks"] if check["check"] != "sites")
+        return outcome.code, [check for check in checks if check["status"] != "ok"]
 
     return examine
 
@@ -55,13 +54,21 @@ def statuses(checks):
 
 
 def test_a_healthy_stack_passes_without_starting_a_sweep(stack, trail, doctor, proxy):
-    reformatted = "# A comment\r\n" + DEPLOYED.replace("\n", "\r\n")
+    reformatted = "# A comment\r\n" + stack.policy.replace("\n", "\r\n")
 
     assert doctor(policy=reformatted) == (0, [])
 
     stack.drain()
     assert len(proxy.requests("SendMessage")) == 1
     assert proxy.requests("SendMessageBatch") == []
+
+
+def test_a_site_is_well_once_the_function_has_read_it(stack, trail, cli):
+    stack.deliver("sites", WORK_ITEM)
+
+    checks = cli("doctor", "--format=json", policy=stack.policy).json["checks"]
+
+    assert statuses(checks)[-1] == ("sites", "ok")
 
 
 def test_a_missing_trail_is_a_problem(stack, doctor):
@@ -90,7 +97,7 @@ def test_an_unknown_zone_is_a_problem(stack, trail, doctor, aws):
 
 
 def test_a_deployed_policy_that_differs_is_a_problem(stack, trail, doctor):
-    code, checks = doctor(policy=DEPLOYED.replace("owner: demo", "owner: other"))
+    code, checks = doctor(policy=stack.policy.replace("owner: demo", "owner: other"))
 
     assert (code, statuses(checks)) == (2, [("deployed_policy", "problem")])
     assert "differs from the file" in checks[0]["detail"]
@@ -112,7 +119,7 @@ def test_without_the_simulator_reads_are_tried(stack, trail, doctor, proxy):
     code, checks = doctor()
 
     assert code == 2
-    assert statuses(checks) == [("permissions", "unknown")] * 4 + [("permissions", "problem")]
+    assert statuses(checks) == [("permissions", "unknown")] * 5 + [("permissions", "problem")]
     assert "DescribeNetworkAcls" in checks[-1]["fix"]
 
 

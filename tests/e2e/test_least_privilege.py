@@ -15,6 +15,7 @@ from harness import AclRule, events, loopback
 from harness.loopback import send
 from harness.names import ACCOUNT_ID, FUNCTIONS, REGION, ROOT
 from harness.roles import Roles, uses
+from harness.site import WORK_ITEM, Site
 from harness.wire import Request
 
 TEMPLATE = (ROOT / "template.yaml").read_text()
@@ -44,7 +45,7 @@ def start(function, aws):
     sqs, sns = map(aws.client, ("sqs", "sns"))
     queue = sqs.create_queue(QueueName=NAME)["QueueUrl"]
     topic = sns.create_topic(Name=NAME)["TopicArn"]
-    env = {f"DRIFTLESS_{it}QUEUE_URL": queue for it in ("", "DNS_", "NETWORK_", "RDS_")}
+    env = {f"DRIFTLESS_{it}QUEUE_URL": queue for it in ("", "DNS_", "NETWORK_", "RDS_", "SITES_")}
     env |= {"DRIFTLESS_LEDGER_TABLE": NAME, "DRIFTLESS_TOPIC_ARN": topic}
     with aws.ledger_table(NAME):
         yield lambda name, **sections: function(name, policy(**sections), env=env)
@@ -184,6 +185,19 @@ def test_rds_uses_every_write_of_its_role(
     visit_spoke("rds", "rds", rds=[EVERYTHING | MONITORING])
 
     assert unused_writes("rds") == []
+
+
+def test_sites_uses_every_write_of_its_role(start, aws, retry, hand_on, unused_writes):
+    with Site.start(aws) as site:
+        sites = start("sites", bigip=site.policy)
+        site.drift()
+
+        retry(sites, WORK_ITEM, "GetSecretValue")
+        hand_on(sites, WORK_ITEM, "GetSecretValue")
+        sites.invoke(WORK_ITEM)
+
+    assert site.advertisement == "selective"
+    assert unused_writes("sites") == []
 
 
 def test_the_sweep_uses_every_write_of_its_role(start, unused_writes):
