@@ -19,5 +19,5 @@ mod traffic;
 pub use acl::{Acl, AclEntry, AclPort, Direction, NetworkAcls, RawEntry, Subnet};
 pub use group::{
     Deletion, Group, GroupEntry, GroupPort, Lookup, NewGroup, PrefixList, RawPeer, RawPermission,
-    RawRule, SecurityGroups,
+    RawRule, SecurityGroups, rules,
 };

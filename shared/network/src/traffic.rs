@@ -12,7 +12,7 @@ use crate::{
     protocol::Protocol,
 };
 
-/// A protocol, with ports if and only if it has them, and an ICMP type only if it is ICMP.
+/// A protocol, with ports only if it has them (TCP and UDP always do), and an ICMP type only if it is ICMP.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 pub struct Service {
     protocol: Protocol,
@@ -33,8 +33,25 @@ impl Service {
         })
     }
 
+    /// A range of the ports of a protocol that has them on this cloud, though maybe not on EC2.
+    pub fn with_ports(protocol: Protocol, ports: Ports) -> Self {
+        let ports = (protocol.has_ports() || ports != Ports::ALL).then_some(ports);
+        Self { protocol, ports, icmp: None }
+    }
+
     /// Reads `protocol`, `ports` and `icmp`. Call it last: a key not yet asked for looks like a typo.
     pub fn read(fields: &mut Fields<'_>) -> Option<Self> {
+        Self::read_where(fields, &[], |protocol| {
+            format!("AWS ignores the ports of protocol `{protocol}`, and would match all of it")
+        })
+    }
+
+    /// Like [`Self::read`], where `also_ported` may have ports. `refusal` says why no other may.
+    pub fn read_where(
+        fields: &mut Fields<'_>,
+        also_ported: &[Protocol],
+        refusal: fn(Protocol) -> String,
+    ) -> Option<Self> {
         let protocol = fields
             .required::<Protocol>("protocol", "`tcp`, `udp`, `icmp`, `icmpv6`, `all` or a number.");
         let ports =
@@ -48,10 +65,11 @@ impl Service {
             fields.forbid(&["icmp"], &format!("does not apply to protocol `{protocol}`"));
         }
         let ports = ports?;
+        if let Some(ports) = ports.filter(|_| also_ported.contains(&protocol)) {
+            return Some(Self::with_ports(protocol, ports));
+        }
         if !protocol.has_ports() && ports.is_some_and(|ports| ports != Ports::ALL) {
-            let message = format!(
-                "AWS ignores the ports of protocol `{protocol}`, and would match all of it"
-            );
+            let message = refusal(protocol);
             let other = if is_icmp { "`icmp: {type: …}`" } else { "protocol `tcp` or `udp`" };
             return fields.refuse("ports", message, format!("remove `ports`, or use {other}"));
         }

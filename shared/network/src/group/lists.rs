@@ -1,21 +1,24 @@
 //! Decides about one direction of a group: first `forbid`, then the exact list.
 
-use driftless_policy::Entry;
 use driftless_reconcile::{Agreement, Item, Mode, Source, Status, Verdict, agree};
 use itertools::Itertools;
 
 use super::{
-    entry::GroupEntry,
     order::Transition,
     overlap::may_overlap,
-    plan::Edit,
     quota::Quota,
-    rewrite::Rewrite,
+    rewrite::{Rewrite, RuleEdit},
     rule::{LiveRule, Permission, Rule},
+    wishes::Wishes,
 };
 use crate::{direction::Direction, forbid};
 
-type Matched<'a> = &'a Entry<GroupEntry>;
+/// An entry that is about the group.
+#[derive(Clone, Copy)]
+pub struct Matched<'a> {
+    pub source: &'a Source,
+    pub body: &'a Wishes,
+}
 
 pub struct Lists<'a> {
     pub direction: Direction,
@@ -33,7 +36,7 @@ struct Wish<'a> {
 
 impl<'a> Lists<'a> {
     /// `live` is the direction's rules, or why they cannot all be understood.
-    pub fn items(&self, live: Result<Vec<LiveRule>, String>) -> Vec<Item<Edit>> {
+    pub fn items<Edit: RuleEdit>(&self, live: Result<Vec<LiveRule>, String>) -> Vec<Item<Edit>> {
         let mut live = match live {
             Ok(live) => live,
             Err(flaw) => return self.held(&flaw),
@@ -87,7 +90,7 @@ impl<'a> Lists<'a> {
 
     fn wish(&self) -> Result<Option<Wish<'a>>, (&'a Source, String)> {
         let wishes = self.entries.iter().filter_map(|entry| {
-            Some((&entry.source, (self.listed_by(entry)?, &entry.body.ignored)))
+            Some((entry.source, (self.listed_by(*entry)?, &entry.body.ignored)))
         });
         let (source, rules) = match agree(&self.direction.to_string(), wishes) {
             Agreement::Unmanaged => return Ok(None),
@@ -107,7 +110,7 @@ impl<'a> Lists<'a> {
                 return Err((source, why));
             }
         }
-        let entry = self.entries.iter().copied().find(|entry| entry.source == *source);
+        let entry = self.entries.iter().copied().find(|entry| entry.source == source);
         Ok(entry.map(|entry| Wish { entry, rules }))
     }
 
@@ -119,23 +122,23 @@ impl<'a> Lists<'a> {
     ) -> Option<(&'a Source, Transition)> {
         // A rule that an enforcing entry lists is part of a conflict, which neither side wins.
         let enforcing = self.entries.iter().filter(|entry| entry.source.mode == Mode::Enforce);
-        let listed = enforcing.filter_map(|entry| self.listed_by(entry)).flatten().collect_vec();
+        let listed = enforcing.filter_map(|entry| self.listed_by(*entry)).flatten().collect_vec();
         let objector = |old: &LiveRule| {
             let is_listed = listed.iter().any(|rule| rule.permission == *old.permission());
-            self.forbidding(Mode::Enforce).find(|entry| !is_listed && offends(entry, old))
+            self.forbidding(Mode::Enforce).find(|entry| !is_listed && offends(*entry, old))
         };
-        let source = &live.iter().find_map(objector)?.source;
+        let source = live.iter().find_map(objector)?.source;
         let mut transition = revoking(live, |old| objector(old).is_some());
         // Where the list narrows an offending rule, its successor has to be there before it goes.
         let wanted = wish.filter(|wish| wish.entry.source.mode == Mode::Enforce);
-        let succeeds = |rule: &&Rule| {
-            !transition.staying.contains(&rule.permission)
-                && transition
-                    .surplus
-                    .iter()
-                    .any(|old| may_overlap(old.permission(), &rule.permission))
+        let succeeds = |wishes: &Wishes, rule: &Rule| {
+            let carries =
+                |old: &LiveRule| may_overlap(&wishes.reach_of(old.permission()), &rule.permission);
+            !transition.staying.contains(&rule.permission) && transition.surplus.iter().any(carries)
         };
-        let successors = wanted.iter().flat_map(|wish| &wish.rules).filter(succeeds);
+        let successors = wanted
+            .iter()
+            .flat_map(|wish| wish.rules.iter().filter(|rule| succeeds(wish.entry.body, rule)));
         transition.missing = successors.cloned().collect();
         Some((source, transition))
     }
@@ -143,29 +146,29 @@ impl<'a> Lists<'a> {
     /// Traffic that an enforcing entry lists, and that only a rule about to be revoked carries.
     fn would_cut(&self, transition: &Transition) -> Option<Permission> {
         let enforcing = self.entries.iter().filter(|entry| entry.source.mode == Mode::Enforce);
-        let listed = enforcing.filter_map(|entry| self.listed_by(entry)).flatten();
+        let listed = enforcing.filter_map(|entry| self.listed_by(*entry)).flatten();
         listed.map(|rule| rule.permission).find(|kept| {
             let carries = |old: &LiveRule| may_overlap(old.permission(), kept);
             !transition.staying.contains(kept) && transition.surplus.iter().any(carries)
         })
     }
 
-    fn report(&self, entry: Matched<'_>, live: &[LiveRule]) -> Option<Item<Edit>> {
+    fn report<Edit: RuleEdit>(&self, entry: Matched<'_>, live: &[LiveRule]) -> Option<Item<Edit>> {
         let rewrite = self.rewrite(revoking(live, |old| offends(entry, old)));
         (!rewrite.is_empty()).then(|| Item {
             field: forbid_field(entry),
-            ..rewrite.item(forbid::FIELD, &entry.source, self.quota)
+            ..rewrite.item(forbid::FIELD, entry.source, self.quota)
         })
     }
 
     /// `added` is what `forbid` has authorised by the time that this is written.
-    fn exact(
+    fn exact<Edit: RuleEdit>(
         &self,
         wish: &Wish<'_>,
         live: &[LiveRule],
         added: Vec<Permission>,
     ) -> Option<Item<Edit>> {
-        let Entry { source, body } = wish.entry;
+        let Matched { source, body } = wish.entry;
         let wanted =
             |old: &LiveRule| wish.rules.iter().find(|it| it.permission == *old.permission());
         let mut transition =
@@ -178,7 +181,7 @@ impl<'a> Lists<'a> {
             let new = Rule { description, ..old.rule.clone() };
             (new != old.rule && !body.ignores(&old.rule)).then(|| (old.clone(), new))
         };
-        let relabelled = live.iter().filter_map(relabel).collect();
+        let relabelled = live.iter().filter(|_| body.relabels).filter_map(relabel).collect();
         let rewrite = Rewrite { relabelled, ..self.rewrite(transition) };
 
         // A new group comes with egress rules that cannot be read yet.
@@ -193,7 +196,7 @@ impl<'a> Lists<'a> {
         Some(item)
     }
 
-    fn held(&self, flaw: &str) -> Vec<Item<Edit>> {
+    fn held<Edit>(&self, flaw: &str) -> Vec<Item<Edit>> {
         let direction = self.direction;
         let why = format!(
             "{direction} {flaw}, so no change can be proved safe; correct or revoke it by hand"
@@ -204,7 +207,7 @@ impl<'a> Lists<'a> {
         let enforcing = enforcing.map(|entry| (forbid::FIELD.to_owned(), entry));
         let reporting = self.forbidding(Mode::Report).map(|entry| (forbid_field(entry), entry));
         (enforcing.into_iter().chain(listing).chain(reporting))
-            .map(|(field, entry)| Item::left(field, &entry.source, Status::Held, why.clone()))
+            .map(|(field, entry)| Item::left(field, entry.source, Status::Held, why.clone()))
             .collect()
     }
 

@@ -1,6 +1,6 @@
 //! Security groups: sets of rules that only allow.
 //!
-//! `rule`, `overlap`, `order` and `rewrite` know nothing of EC2's API. `raw` and `port` do.
+//! What [`rules`] exports knows nothing of EC2's API. `raw` and `port` do.
 
 mod entry;
 mod lifecycle;
@@ -17,8 +17,26 @@ mod rewrite;
 mod rule;
 mod slot;
 mod snapshot;
+mod wishes;
 
 pub use entry::GroupEntry;
 pub use port::{Deletion, Group, GroupPort, Lookup, NewGroup, PrefixList};
 pub use raw::{RawPeer, RawPermission, RawRule};
 pub use repairer::SecurityGroups;
+
+/// The rule syntax and the planner, for the security groups of any cloud.
+pub mod rules {
+    pub use super::{
+        lists::{Lists, Matched},
+        order::Step,
+        overlap::covers_overlap,
+        quota::{Family, Quota},
+        rewrite::RuleEdit,
+        rule::{AddressSet, LiveRule, Peer, Permission, Rule},
+        wishes::{Dialect, Wishes},
+    };
+    pub use crate::{
+        cidr::Cidr, direction::Direction, forbid::FIELD as FORBID, icmp::Icmp, ports::Ports,
+        protocol::Protocol, traffic::Service,
+    };
+}

@@ -5,8 +5,15 @@ use driftless_reconcile::{Item, Plan};
 use itertools::Itertools;
 
 use super::{
-    entry::GroupEntry, lifecycle, lists::Lists, order::Step, port::NewGroup, quota::Quota,
-    raw::live_rules, slot::Slot,
+    entry::GroupEntry,
+    lifecycle,
+    lists::{Lists, Matched},
+    order::Step,
+    port::NewGroup,
+    quota::Quota,
+    raw::live_rules,
+    rewrite::RuleEdit,
+    slot::Slot,
 };
 use crate::{direction::Direction, tags};
 
@@ -20,6 +27,12 @@ pub enum Edit {
         key: String,
         value: String,
     },
+}
+
+impl RuleEdit for Edit {
+    fn rules(direction: Direction, steps: Vec<Step>) -> Self {
+        Self::Rules(direction, steps)
+    }
 }
 
 pub fn plan(entries: &[Entry<GroupEntry>], slot: &Slot, limit: usize) -> Plan<Edit> {
@@ -40,10 +53,12 @@ pub fn plan(entries: &[Entry<GroupEntry>], slot: &Slot, limit: usize) -> Plan<Ed
     }
     let quota = Quota { limit, prefix_lists: &slot.prefix_lists };
     let group = slot.group.as_ref();
+    let entries = matched.iter().map(|it| Matched { source: &it.source, body: &it.body.wishes });
+    let entries = &entries.collect_vec();
     for direction in Direction::BOTH {
         let group_id = group.map(|group| group.id.as_str());
         let live = group.map_or(Ok(Vec::new()), |group| live_rules(group, &slot.rules, direction));
-        plan.items.extend(Lists { direction, entries: &matched, group_id, quota }.items(live));
+        plan.items.extend(Lists { direction, entries, group_id, quota }.items(live));
     }
     if let Some(live) = group.map(|group| &group.tags).or(declarer.map(|it| &it.body.tags)) {
         let wishes = matched.iter().map(|entry| (&entry.source, &entry.body.tags)).collect_vec();

@@ -5,13 +5,15 @@ use super::{
     rule::{Peer, Permission, PrefixListId},
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
 pub enum Family {
     #[strum(to_string = "IPv4")]
     V4,
     #[strum(to_string = "IPv6")]
     V6,
 }
+
+driftless_policy::read_as_choice!(Family);
 
 impl Family {
     pub const BOTH: [Self; 2] = [Self::V4, Self::V6];
@@ -25,6 +27,9 @@ pub struct Quota<'a> {
 }
 
 impl Quota<'_> {
+    /// Everything is authorised before anything is revoked.
+    pub const UNLIMITED: Self = Self { limit: usize::MAX, prefix_lists: &[] };
+
     pub fn prefix_list(&self, id: &PrefixListId) -> Option<&PrefixList> {
         self.prefix_lists.iter().find(|list| list.id == id.as_str())
     }
@@ -33,6 +38,7 @@ impl Quota<'_> {
         let (is_ipv6, size) = match &permission.peer {
             Peer::Cidr(cidr) => (cidr.is_ipv6(), 1),
             Peer::Group(_) => return 1,
+            Peer::Set(set) => (set.family == Family::V6, 1),
             Peer::PrefixList(id) => match self.prefix_list(id) {
                 Some(list) => (list.is_ipv6, list.max_entries.unwrap_or(1)),
                 None => return 1,

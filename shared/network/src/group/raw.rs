@@ -59,14 +59,16 @@ impl RawPermission {
             other => other.number().to_string(),
         };
         let peer = match peer.clone() {
-            Peer::Cidr(cidr) if cidr.is_ipv6() => RawPeer::Ipv6(cidr.to_string()),
-            Peer::Cidr(cidr) => RawPeer::Ipv4(cidr.to_string()),
-            Peer::Group(PeerGroup::Own) => RawPeer::Group { account: None, id: own.into() },
-            Peer::Group(PeerGroup::Other { account, id }) => RawPeer::Group { account, id },
-            Peer::PrefixList(id) => RawPeer::PrefixList(id.to_string()),
+            Peer::Cidr(cidr) if cidr.is_ipv6() => Some(RawPeer::Ipv6(cidr.to_string())),
+            Peer::Cidr(cidr) => Some(RawPeer::Ipv4(cidr.to_string())),
+            Peer::Group(PeerGroup::Own) => Some(RawPeer::Group { account: None, id: own.into() }),
+            Peer::Group(PeerGroup::Other { account, id }) => Some(RawPeer::Group { account, id }),
+            Peer::PrefixList(id) => Some(RawPeer::PrefixList(id.to_string())),
+            // EC2's syntax cannot name one.
+            Peer::Set(_) => None,
         };
         let description = rule.description.clone().filter(|text| !text.is_empty());
-        Self { protocol: Some(protocol), from_port, to_port, peer: Some(peer), description }
+        Self { protocol: Some(protocol), from_port, to_port, peer, description }
     }
 
     /// The error completes "the rule has …".

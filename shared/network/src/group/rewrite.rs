@@ -5,11 +5,16 @@ use itertools::Itertools;
 
 use super::{
     order::{Step, Transition},
-    plan::Edit,
     quota::Quota,
     rule::{LiveRule, Peer, Permission, Rule},
 };
 use crate::{direction::Direction, meaning};
+
+/// A cloud's edit, of which a change of rules is one kind.
+pub trait RuleEdit {
+    /// `steps` are safe only in this order, and only after the direction's earlier edits.
+    fn rules(direction: Direction, steps: Vec<Step>) -> Self;
+}
 
 pub struct Rewrite {
     pub direction: Direction,
@@ -24,7 +29,12 @@ impl Rewrite {
         surplus.is_empty() && missing.is_empty() && self.relabelled.is_empty()
     }
 
-    pub fn item(self, field: &str, source: &Source, quota: Quota<'_>) -> Item<Edit> {
+    pub fn item<Edit: RuleEdit>(
+        self,
+        field: &str,
+        source: &Source,
+        quota: Quota<'_>,
+    ) -> Item<Edit> {
         let (direction, effects) = (self.direction, self.effects());
         let Transition { surplus, missing, .. } = self.transition.clone();
         let unknown_list = missing.iter().find_map(|rule| match &rule.permission.peer {
@@ -43,7 +53,7 @@ impl Rewrite {
         steps.extend(self.relabelled.into_iter().map(|(old, new)| Step::Modify { old, new }));
         let changes = steps.iter().flat_map(differences).map(|it| Change::of(field, it)).collect();
         let verdict = match obstacle {
-            None => Verdict::Repair(Edit::Rules(direction, steps)),
+            None => Verdict::Repair(Edit::rules(direction, steps)),
             Some(why) => Verdict::Leave(Status::Held, format!("{direction} {why}")),
         };
         Item { effects, ..Item::new(field, source, verdict).changing(changes) }

@@ -4,8 +4,9 @@ use std::{fmt, str::FromStr};
 
 use driftless_policy::{Fields, Identity, Section, is_ec2_id, parsed_from_text};
 use driftless_reconcile::{AccountId, checked_string, printable};
-use serde::{Serialize, Serializer};
+use serde::{Serialize, Serializer, ser::SerializeMap};
 
+use super::quota::Family;
 use crate::{
     cidr::Cidr,
     protocol::Protocol,
@@ -89,6 +90,24 @@ impl Serialize for PeerGroup {
     }
 }
 
+/// The addresses, in one family, of something that a cloud other than EC2 knows by name.
+#[derive(Debug, Clone, PartialEq)]
+pub struct AddressSet {
+    /// The policy's key for this kind of set, such as `group`.
+    pub key: &'static str,
+    pub name: String,
+    pub family: Family,
+}
+
+impl Serialize for AddressSet {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut keys = serializer.serialize_map(None)?;
+        keys.serialize_entry(self.key, &self.name)?;
+        keys.serialize_entry("ethertype", &self.family.to_string())?;
+        keys.end()
+    }
+}
+
 /// The other end.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -96,6 +115,8 @@ pub enum Peer {
     Cidr(Cidr),
     Group(PeerGroup),
     PrefixList(PrefixListId),
+    #[serde(untagged)]
+    Set(AddressSet),
 }
 
 impl Peer {
@@ -115,6 +136,9 @@ impl fmt::Display for Peer {
             Self::Cidr(cidr) => cidr.fmt(f),
             Self::Group(group) => group.fmt(f),
             Self::PrefixList(id) => id.fmt(f),
+            Self::Set(AddressSet { key, name, family }) => {
+                write!(f, "{key} {} ({family})", printable(name))
+            }
         }
     }
 }
