@@ -1,52 +1,82 @@
-//! SKELETON: replace all of it.
-use driftless_policy::*;
-use driftless_reconcile::*;
-use driftless_site::*;
+//! Holds OpenStack security groups to the policy, with the rule planner of the EC2 groups.
+//!
+//! `auth` finds the way in, `neutron` speaks the API, and `raw` has Neutron's normal forms. `turns`
+//! orders the groups of a run, `plan` decides about one, and `reader` and `writer` do the rest.
+
+mod auth;
+mod entry;
+mod neutron;
+mod plan;
+mod raw;
+mod reader;
+mod repairer;
+mod slot;
+mod syntax;
+mod turns;
+mod writer;
+
+use std::rc::Rc;
+
+use driftless_policy::{Entry, Fields, Section};
+use driftless_reconcile::{Kind, Platform};
+use driftless_site::{Credentials, SiteKind, SitePort, Trust};
+
+use crate::{entry::GroupEntry, neutron::Neutron, repairer::SecurityGroups};
+
+/// The way into one project of one cloud.
 #[derive(Debug, Clone)]
-pub struct OpenStack;
+pub struct OpenStack {
+    origin: Origin,
+    trust: Trust,
+}
+
+/// Where the cloud's address and credentials are.
+#[derive(Debug, Clone)]
+enum Origin {
+    /// Under this name in `clouds.yaml`.
+    Cloud(String),
+    Credentials(Credentials),
+}
+
 impl Section for OpenStack {
-    fn read_fields(_: &mut Fields<'_>) -> Option<Self> {
-        Some(Self)
+    fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
+        let cloud = fields.optional("cloud", "The cloud's name in `clouds.yaml`.");
+        let credentials = fields
+            .optional("credentials", "In place of `cloud`: where the keys of `clouds.yaml` are.");
+        let trust = Trust::read(fields);
+        let origin = match (cloud?, credentials?) {
+            (Some(name), None) => Origin::Cloud(name),
+            (None, Some(credentials)) => Origin::Credentials(credentials),
+            (None, None) => {
+                let help = "add `cloud`, a name in clouds.yaml, or `credentials`";
+                return fields.lacks("there is no way into this cloud", help);
+            }
+            _ => {
+                let message = "give `cloud` or `credentials`, not both";
+                return fields.refuse("cloud", message, "remove one of them");
+            }
+        };
+        Some(Self { origin, trust: trust? })
     }
 }
+
 impl SiteKind for OpenStack {
     const KIND: Kind = Kind::OpenstackSecurityGroup;
     const PLATFORM: Platform = Platform::OpenStack;
-    const SITES: (&str, &str) = ("openstack", "");
-    const ENTRIES: (&str, &str) = ("security_groups", "");
-    type Entry = Self;
-    type Repairer = Self;
+    const SITES: (&str, &str) = ("openstack", "OpenStack projects, each with its security groups.");
+    const ENTRIES: (&str, &str) = ("security_groups", "Groups of the project, each by its name.");
+
+    type Entry = GroupEntry;
+    type Repairer = SecurityGroups;
+
     fn credentials(&self) -> Option<&Credentials> {
-        None
+        match &self.origin {
+            Origin::Credentials(credentials) => Some(credentials),
+            Origin::Cloud(_) => None,
+        }
     }
-    fn repairer(&self, _: std::rc::Rc<dyn SitePort>, _: Vec<Entry<Self>>) -> Self {
-        Self
-    }
-}
-#[async_trait::async_trait(?Send)]
-impl Repairer for OpenStack {
-    const KIND: Kind = Kind::OpenstackSecurityGroup;
-    type Resource = ();
-    type Edit = ();
-    fn name_of(&self, _: &()) -> String {
-        todo!()
-    }
-    fn tags_of<'r>(&self, _: &'r ()) -> Option<&'r Tags> {
-        todo!()
-    }
-    fn snapshot(&self, _: &()) -> serde_json::Value {
-        todo!()
-    }
-    async fn observe(&self, _: &Run<'_>, _: &Targets) -> CloudResult<Vec<()>> {
-        todo!()
-    }
-    async fn refresh(&self, _: &Run<'_>, _: &()) -> CloudResult<Option<()>> {
-        todo!()
-    }
-    fn plan(&self, _: &()) -> Plan<()> {
-        todo!()
-    }
-    async fn write(&self, _: &Run<'_>, _: &mut (), _: &[&()]) -> CloudResult<()> {
-        todo!()
+
+    fn repairer(&self, port: Rc<dyn SitePort>, entries: Vec<Entry<GroupEntry>>) -> SecurityGroups {
+        SecurityGroups::new(Neutron::new(port, self.clone()), entries)
     }
 }

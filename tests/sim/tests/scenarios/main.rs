@@ -3,11 +3,13 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod acls;
+mod bigip;
 mod dns;
 mod functions;
 mod groups;
 mod guard;
 mod import;
+mod openstack;
 mod rds;
 mod soak;
 mod soak_findings;

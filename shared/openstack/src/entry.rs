@@ -1,0 +1,47 @@
+//! An entry of a cloud's `security_groups`.
+
+use driftless_network::rules::{Direction, Wishes};
+use driftless_policy::{Entry, Fields, Presence, Section};
+
+use crate::syntax::{Description, Written, group_of};
+
+/// The keys that say something about a group that exists.
+const CONTENTS: [&str; 5] = ["description", "ingress", "egress", "forbid", "ignore_descriptions"];
+
+#[derive(Debug, Clone)]
+pub struct GroupEntry {
+    pub(crate) presence: Presence,
+    pub(crate) description: Option<String>,
+    pub(crate) wishes: Wishes,
+}
+
+impl GroupEntry {
+    /// The groups that its rules name, as written.
+    pub(crate) fn peers(&self) -> impl Iterator<Item = &str> {
+        let lists = Direction::BOTH.into_iter().filter_map(|way| self.wishes.rules(way));
+        lists.flatten().filter_map(group_of)
+    }
+}
+
+impl Section for GroupEntry {
+    fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
+        let presence = fields.optional("state", "`present` (the default) or `absent`.");
+        let description = fields.optional::<Description>(
+            "description",
+            "Left alone if omitted. An empty text clears it.",
+        );
+        let wishes = Wishes::read::<Written>(fields);
+
+        let presence = presence?.unwrap_or_default();
+        if presence == Presence::Absent {
+            fields.forbid(&CONTENTS, "has no meaning with `state: absent`");
+        }
+        let wishes = wishes?;
+        wishes.refuse_contradictions(fields);
+        Some(Self { presence, description: description?.map(|text| text.to_string()), wishes })
+    }
+}
+
+pub fn named<'e>(entries: &'e [Entry<GroupEntry>], name: &str) -> Option<&'e Entry<GroupEntry>> {
+    entries.iter().find(|entry| entry.source.name == name)
+}

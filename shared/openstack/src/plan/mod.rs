@@ -1,0 +1,122 @@
+//! Decides what to do about one group.
+
+mod descriptions;
+mod lifecycle;
+mod peers;
+
+use driftless_network::rules::{
+    Direction, FORBID, Lists, LiveRule, Matched, Quota, Rule, RuleEdit, Step,
+};
+use driftless_policy::{Entry, Presence};
+use driftless_reconcile::{Item, Plan, Status, printable};
+use itertools::Itertools;
+
+pub use self::{descriptions::Relabel, lifecycle::DEFAULT_GROUP};
+use crate::{
+    entry::{GroupEntry, named},
+    slot::Slot,
+    syntax::group_of,
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Edit {
+    Create {
+        description: String,
+    },
+    Delete,
+    Describe(String),
+    /// Safe only in this order, and only after the direction's earlier edits.
+    Rules(Direction, Vec<Step>),
+    /// Safe only after the direction's earlier edits.
+    Relabel(Direction, Relabel),
+}
+
+impl RuleEdit for Edit {
+    fn rules(direction: Direction, steps: Vec<Step>) -> Self {
+        Self::Rules(direction, steps)
+    }
+}
+
+/// Why something cannot be planned.
+type Obstacle = (Status, String);
+
+pub fn plan(entries: &[Entry<GroupEntry>], slot: &Slot) -> Plan<Edit> {
+    let Some(entry) = named(entries, &slot.name) else { return Plan::default() };
+    let mut plan = Plan::matching([&entry.source]);
+    match lifecycle::item(entry, slot) {
+        Ok(item) => plan.items.extend(item),
+        Err(obstacle) => {
+            let lists = Direction::BOTH.into_iter().flat_map(|way| fields_of(entry, way));
+            let fields = lifecycle::FIELDS.map(String::from).into_iter().chain(lists);
+            return Plan { items: leave(entry, fields, &obstacle), ..plan };
+        }
+    }
+    if entry.body.presence == Presence::Present {
+        for direction in Direction::BOTH {
+            plan.items.extend(rules(entries, entry, slot, direction));
+        }
+    }
+    plan
+}
+
+fn rules(
+    entries: &[Entry<GroupEntry>],
+    entry: &Entry<GroupEntry>,
+    slot: &Slot,
+    direction: Direction,
+) -> Vec<Item<Edit>> {
+    let Entry { source, body } = entry;
+    let listed =
+        body.wishes.rules(direction).map(|it| peers::resolve(entries, slot, direction, it));
+    let wanted = match listed.transpose() {
+        Ok(wanted) => wanted,
+        Err(obstacle) => return leave(entry, fields_of(entry, direction), &obstacle),
+    };
+    let rules = wanted.iter().flatten().flatten();
+    let wishes = match wanted {
+        Some(_) => body.wishes.listing(direction, rules.clone().cloned().collect()),
+        None => body.wishes.clone(),
+    };
+    let (group_id, live) = match slot.group() {
+        Some(group) => (Some(group.id.as_str()), slot.live(direction)),
+        None if slot.turn.deferred.is_empty() => (None, Ok(Vec::new())),
+        None => (Some(slot.name.as_str()), Ok(after_first_turn(slot, rules))),
+    };
+    let entries = &[Matched { source, body: &wishes }];
+    let lists = Lists { direction, entries, group_id, quota: Quota::UNLIMITED };
+    let mut items = lists.items(live.clone());
+    if let (Some(wanted), Some(_)) = (&wanted, slot.group()) {
+        let lists = descriptions::Lists { direction, source, wishes: &wishes, wanted };
+        items.extend(lists.items(live.as_deref().ok(), &items));
+    }
+    items
+}
+
+/// The rules that a group will hold when its second turn comes.
+fn after_first_turn<'r>(slot: &Slot, wanted: impl Iterator<Item = &'r Rule>) -> Vec<LiveRule> {
+    let is_made = |rule: &&Rule| group_of(rule).is_none_or(|it| !slot.turn.deferred.contains(it));
+    wanted.filter(is_made).map(|rule| LiveRule { id: String::new(), rule: rule.clone() }).collect()
+}
+
+/// Every field that a direction's items can have.
+fn fields_of(entry: &Entry<GroupEntry>, direction: Direction) -> impl Iterator<Item = String> {
+    let listed = entry.body.wishes.rules(direction).map_or(0, Vec::len);
+    let forbid = (direction == Direction::Ingress).then(|| FORBID.to_owned());
+    let descriptions = (0..listed).map(move |at| descriptions::field(direction, at));
+    [direction.to_string()].into_iter().chain(forbid).chain(descriptions)
+}
+
+/// A field that a later plan lacks counts as repaired, so an obstacle has to keep them all. They
+/// make one finding.
+fn leave(
+    entry: &Entry<GroupEntry>,
+    fields: impl Iterator<Item = String>,
+    (status, why): &Obstacle,
+) -> Vec<Item<Edit>> {
+    fields.map(|field| Item::left(field, &entry.source, *status, why.clone())).collect()
+}
+
+fn ambiguity(slot: &Slot, name: &str) -> String {
+    let ids = slot.named(name).into_iter().map(|group| &group.id).sorted().collect_vec();
+    printable(&format!("{} groups are called `{name}` ({})", ids.len(), ids.iter().format(", ")))
+}

@@ -1,0 +1,124 @@
+//! Joins the planner to Neutron.
+
+use async_trait::async_trait;
+use driftless_policy::Entry;
+use driftless_reconcile::{
+    CloudError, CloudResult, Fault, Kind, Outcome, Plan, Repairer, Run, SECOND_LOOK_AFTER, Tags,
+    Targets,
+};
+
+use crate::{
+    entry::GroupEntry,
+    neutron::{Deletion, Neutron},
+    plan::{Edit, plan},
+    reader::Reader,
+    slot::Slot,
+    writer::Writer,
+};
+
+pub struct SecurityGroups {
+    neutron: Neutron,
+    entries: Vec<Entry<GroupEntry>>,
+}
+
+impl SecurityGroups {
+    pub(crate) fn new(neutron: Neutron, entries: Vec<Entry<GroupEntry>>) -> Self {
+        Self { neutron, entries }
+    }
+
+    fn reader<'a>(&'a self, run: &'a Run<'a>) -> Reader<'a> {
+        Reader { neutron: &self.neutron, run, entries: &self.entries }
+    }
+
+    /// Names are not unique, so Neutron refuses neither a repeated create nor a rival one.
+    async fn create(&self, run: &Run<'_>, slot: &mut Slot, description: &str) -> CloudResult<()> {
+        match self.neutron.create_group(run, &slot.name, description).await {
+            Ok(id) => slot.created = Some(id),
+            Err(error) if error.fault == Fault::Unreachable => {
+                run.retry.pause(SECOND_LOOK_AFTER).await?;
+                *slot = self.reader(run).refresh(slot).await?;
+                return slot.group().map(drop).ok_or(error);
+            }
+            Err(error) => return Err(error),
+        }
+        *slot = self.reader(run).refresh(slot).await?;
+        let id = slot.created.take();
+        let ours = slot.project.iter().find(|group| Some(&group.id) == id.as_ref());
+        match ours.filter(|_| slot.group().is_none()) {
+            None => Ok(()),
+            Some(ours) => {
+                self.neutron.delete_group(run, ours).await?;
+                Err(raced("someone else created it at the same time"))
+            }
+        }
+    }
+
+    async fn edit(&self, run: &Run<'_>, slot: &Slot, edits: &[&Edit]) -> CloudResult<()> {
+        let group = slot.group().ok_or_else(|| raced("it is gone"))?;
+        Writer { neutron: &self.neutron, run, slot, group }.edit(edits).await
+    }
+}
+
+fn raced(why: &str) -> CloudError {
+    CloudError::new(Fault::Raced, "writing the group", why)
+}
+
+#[async_trait(?Send)]
+impl Repairer for SecurityGroups {
+    const KIND: Kind = Kind::OpenstackSecurityGroup;
+    type Resource = Slot;
+    type Edit = Edit;
+
+    fn name_of(&self, slot: &Slot) -> String {
+        slot.name.clone()
+    }
+
+    fn tags_of<'r>(&self, slot: &'r Slot) -> Option<&'r Tags> {
+        slot.group().map(|group| &group.tags)
+    }
+
+    fn snapshot(&self, slot: &Slot) -> serde_json::Value {
+        slot.snapshot()
+    }
+
+    async fn observe(&self, run: &Run<'_>, targets: &Targets) -> CloudResult<Vec<Slot>> {
+        self.reader(run).observe(targets).await
+    }
+
+    async fn refresh(&self, run: &Run<'_>, slot: &Slot) -> CloudResult<Option<Slot>> {
+        self.reader(run).refresh(slot).await.map(Some)
+    }
+
+    fn plan(&self, slot: &Slot) -> Plan<Edit> {
+        plan(&self.entries, slot)
+    }
+
+    async fn write(&self, run: &Run<'_>, slot: &mut Slot, edits: &[&Edit]) -> CloudResult<()> {
+        // Rules have no conditional write, and the plan may count on the turns before this one.
+        *slot = self.reader(run).refresh(slot).await?;
+        let fresh = self.plan(slot);
+        let needed = fresh.edits();
+        if !edits.iter().all(|edit| needed.contains(edit)) {
+            return Err(raced("it changed after it was read"));
+        }
+        match (edits.first(), slot.group()) {
+            (Some(Edit::Create { description }), _) => {
+                self.create(run, slot, description).await?;
+                // Only now are its default rules known, and their ids.
+                self.edit(run, slot, &self.plan(slot).edits()).await
+            }
+            (Some(Edit::Delete), Some(group)) => {
+                if let Deletion::InUse(refusal) = self.neutron.delete_group(run, group).await? {
+                    slot.refusal = Some(refusal);
+                }
+                Ok(())
+            }
+            _ => self.edit(run, slot, edits).await,
+        }
+    }
+
+    /// A group that had two turns is still one group.
+    async fn conclude(&self, _: &Run<'_>, outcome: &mut Outcome) {
+        outcome.checked = outcome.matched.len();
+    }
+}
