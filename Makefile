@@ -4,7 +4,7 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/driftless
 export CARGO_TARGET_DIR ?= $(CACHE)/target
 
 ENVS := $(CACHE)/envs
-TOOLS := moto ministack sam tests
+TOOLS := moto ministack openstack sam tests
 PEERS := handler octodns custodian ansible
 UV_VERSION := 0.13.15
 UV := $(ENVS)/uv-$(UV_VERSION)/bin/uv

@@ -57,12 +57,12 @@ class Emulators:
                 },
             ) as ministack,
         ):
-            _wait_for(moto, self.moto_port, moto_log)
-            _wait_for(ministack, self.ministack_port, ministack_log)
+            wait_for_server(moto, self.moto_port, moto_log)
+            wait_for_server(ministack, self.ministack_port, ministack_log)
             yield
 
 
-def _wait_for(process: subprocess.Popen[str], port: int, log: Path) -> None:
+def wait_for_server(process: subprocess.Popen[str], port: int, log: Path) -> None:
     def is_ready() -> bool:
         if process.poll() is not None:
             raise RuntimeError(f"{log.stem} exited:\n{log.read_text()}")
