@@ -100,7 +100,7 @@ impl VirtualAddresses {
         let api = Api { retry: overtime.as_ref().unwrap_or(run.retry), ..self.api(run) };
         let Err(error) = api.save().await else { return self.is_unsaved.set(false) };
         let site = run.scope.to_string();
-        outcome.follow_up_after(&site, &error);
+        // Not handed back to the queue: another process would find nothing to save, and say nothing.
         outcome.report(Finding::new(Self::KIND, run.scope, site, Status::Failed).because(format!(
             "the changes are live, but a reboot would lose them; run `tmsh save sys config` on \
              the device ({error})"
@@ -132,10 +132,6 @@ impl Repairer for VirtualAddresses {
     }
 
     async fn observe(&self, run: &Run<'_>, targets: &Targets) -> CloudResult<Vec<Resource>> {
-        // A failed save comes back from the queue under the site's name, perhaps to another process.
-        if targets.hints.contains_key(&run.scope.to_string()) {
-            self.is_unsaved.set(true);
-        }
         let survey = self.survey(self.api(run)).await;
         if survey.is_err() {
             self.session.close(run.retry).await;

@@ -68,10 +68,13 @@ impl Report {
 
     /// Where a finding comes from, in words. `quote` makes the entry's name safe.
     pub(crate) fn origin(&self, finding: &Finding, quote: fn(&str) -> String) -> Option<String> {
-        let entry = finding.entry.as_deref().map(|entry| format!("entry {}", quote(entry)));
+        // At a site, an entry has its resource's name.
+        let is_site = finding.scope.is_site();
+        let entry = finding.entry.as_deref().filter(|_| !is_site);
+        let entry = entry.map(|entry| format!("entry {}", quote(entry)));
         // A scope that could not be read is its own resource.
         let scope = Some(finding.scope.to_string())
-            .filter(|scope| self.scopes > 1 && *scope != finding.resource)
+            .filter(|scope| (is_site || self.scopes > 1) && *scope != finding.resource)
             .map(|scope| format!("in {scope}"));
         Some(entry.into_iter().chain(scope).join(", ")).filter(|origin| !origin.is_empty())
     }

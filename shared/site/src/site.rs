@@ -2,8 +2,8 @@
 
 use std::{fmt::Debug, rc::Rc};
 
-use driftless_policy::{Entries, Entry, Fields, PolicyError, Section};
-use driftless_reconcile::{Kind, Mode, Platform, Repairer, Scope};
+use driftless_policy::{Entries, Entry, Fields, PolicyError, Section, parsed_from_text};
+use driftless_reconcile::{Kind, Mode, Platform, Repairer, Scope, checked_string};
 use serde_json::{Value, json};
 
 use crate::{Credentials, SitePort};
@@ -59,6 +59,14 @@ impl<K: SiteKind> Site<K> {
     }
 }
 
+checked_string!(
+    /// It becomes a part of ledger keys, commands and messages.
+    SiteName,
+    "a site's name: use letters, digits, `.`, `-` and `_`",
+    |text| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte))
+);
+parsed_from_text!(SiteName, "a site's name");
+
 struct Written<K: SiteKind> {
     access: K,
     list: List<K>,
@@ -67,6 +75,7 @@ struct Written<K: SiteKind> {
 impl<K: SiteKind> Section for Written<K> {
     fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
         let (list, access) = (List::read_fields(fields), K::read_fields(fields));
+        fields.reread::<SiteName>("name")?;
         Some(Self { access: access?, list: list? })
     }
 }

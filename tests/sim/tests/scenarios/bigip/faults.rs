@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use driftless_engine::Session;
-use driftless_reconcile::{Hint, Retry, Targets};
+use driftless_reconcile::Retry;
 use tokio::time::Instant;
 
 use super::*;
@@ -119,17 +119,14 @@ async fn a_failed_save_says_what_to_do_and_the_same_process_tries_it_again() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_save_that_comes_back_from_the_queue_is_made_by_a_new_process() {
+async fn a_save_that_failed_is_final_so_that_someone_is_told() {
     let rig = Rig::new();
     rig.device.arrange("save", Mishap::Before(|device| device.restart_for(100)));
-    assert!(rig.sweep(UPDATE).await.unfinished.contains_key(SITE));
-    rig.device.take();
-    let (engine, home) = (rig.engine(UPDATE), home());
-    let session = rig.cloud.session(&home, Intent::Apply);
-    let targets = Targets::one(SITE, Hint::changed());
-    assert_eq!(statuses(&engine.run(session, &engine.jobs(&home)[0], &targets).await), []);
-    assert_eq!(rig.device.take_writes(), ["save"]);
-    rig.assert_settled(UPDATE).await;
+
+    let outcome = rig.sweep(UPDATE).await;
+
+    assert_eq!(statuses(&outcome), [(OLD, Repaired), (SITE, Failed)]);
+    assert!(outcome.unfinished.is_empty());
 }
 
 #[tokio::test(start_paused = true)]

@@ -94,6 +94,6 @@ async fn a_long_restart_is_waited_for_once_and_not_for_each_address() {
     let outcome = rig.sweep(&format!("{CREATE}, {UPDATE}")).await;
     assert_eq!(statuses(&outcome), [(NEW, Failed), (OLD, Failed), (SITE, Failed)]);
     assert_says(&outcome, "restarting");
-    assert_eq!(outcome.unfinished.len(), 3);
+    assert_eq!(outcome.unfinished.len(), 2);
     assert!(start.elapsed() < Duration::from_secs(120));
 }
