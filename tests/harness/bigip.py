@@ -100,9 +100,10 @@ class BigIp:
                 return _json({"name": name, "defaultRouteDomain": self.partitions[name]})
             case "GET", ["tm", "ltm", "virtual"]:
                 servers = self.servers.items()
-                return _page([{"fullPath": n, "destination": f"{a}:80"} for n, a in servers], query)
+                items = [{"fullPath": n, "destination": f"{a}:80"} for n, a in servers]
+                return _page("virtual", items, query)
             case "GET", ["tm", "ltm", "virtual-address"]:
-                return _page(list(self.addresses.values()), query)
+                return _page("virtual-address", list(self.addresses.values()), query)
             case "POST", ["tm", "ltm", "virtual-address"]:
                 return self._create(body)
             case verb, ["tm", "ltm", "virtual-address", name]:
@@ -168,10 +169,10 @@ def _in_words(ip: str) -> str:
     return next((word for word, zeros in _WILDCARDS.items() if zeros == ip), ip)
 
 
-def _page(items: list[Json], query: str) -> HttpResponse:
+def _page(of: str, items: list[Json], query: str) -> HttpResponse:
     options = {key: values[0] for key, values in parse_qs(query).items()}
     page = items[int(options.get("$skip", 0)) :][: int(options.get("$top", len(items)))]
-    return _json({"items": page} if page else {})
+    return _json({"kind": f"tm:ltm:{of}:{of}collectionstate"} | ({"items": page} if page else {}))
 
 
 def _missing(name: str) -> HttpResponse:

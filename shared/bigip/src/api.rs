@@ -17,6 +17,10 @@ use crate::{
 };
 
 const ADDRESSES: &str = "/mgmt/tm/ltm/virtual-address";
+const ADDRESSES_KIND: &str = "tm:ltm:virtual-address:virtual-addresscollectionstate";
+const SERVERS: &str = "/mgmt/tm/ltm/virtual";
+const SERVERS_KIND: &str = "tm:ltm:virtual:virtualcollectionstate";
+const SAVE_KIND: &str = "tm:sys:config:savestate";
 const PAGE: usize = 500;
 
 const ADDRESS_EXISTS: &str = "0107176c:";
@@ -36,13 +40,15 @@ pub struct Api<'a> {
 impl Api<'_> {
     /// Of every partition, since an IP can exist only once on a device.
     pub async fn addresses(&self) -> CloudResult<BTreeMap<FullPath, VirtualAddress>> {
-        self.list("listing virtual addresses", ADDRESSES, "", |it: &VirtualAddress| &it.path).await
+        let collection = (ADDRESSES, ADDRESSES_KIND);
+        self.list("listing virtual addresses", collection, "", |it: &VirtualAddress| &it.path).await
     }
 
     pub async fn servers(&self) -> CloudResult<Vec<VirtualServer>> {
-        let (path, select) = ("/mgmt/tm/ltm/virtual", "&$select=fullPath,destination");
-        let all =
-            self.list("listing virtual servers", path, select, |it: &VirtualServer| &it.full_path);
+        let (collection, select) = ((SERVERS, SERVERS_KIND), "&$select=fullPath,destination");
+        let all = self.list("listing virtual servers", collection, select, |it: &VirtualServer| {
+            &it.full_path
+        });
         Ok(all.await?.into_values().collect())
     }
 
@@ -94,8 +100,10 @@ impl Api<'_> {
     pub async fn save(&self) -> CloudResult<()> {
         let call = Call::new("saving the configuration", Method::Post, "/mgmt/tm/sys/config");
         let call = Call { body: Some(json!({"command": "save"})), is_repeatable: true, ..call };
-        // Nothing reads a save back, so a page of HTML must not pass for one.
-        self.session.call(self.retry, &call).await?.json::<Value>(call.operation).map(drop)
+        // Nothing reads a save back, so no other answer may pass for one.
+        let answer: Value = self.session.call(self.retry, &call).await?.json(call.operation)?;
+        let is_saved = answer["kind"] == SAVE_KIND || answer["command"] == "save";
+        if is_saved { Ok(()) } else { Err(foreign_answer(call.operation)) }
     }
 
     async fn send(&self, call: Call) -> CloudResult<()> {
@@ -113,13 +121,14 @@ impl Api<'_> {
     async fn list<T: DeserializeOwned>(
         &self,
         operation: &'static str,
-        path: &str,
+        (path, kind): (&str, &str),
         options: &str,
         name_of: fn(&T) -> &FullPath,
     ) -> CloudResult<BTreeMap<FullPath, T>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Page<T> {
+            kind: Option<String>,
             items: Option<Vec<T>>,
             next_link: Option<String>,
         }
@@ -129,6 +138,10 @@ impl Api<'_> {
             let call = Call { query, ..Call::new(operation, Method::Get, path) };
             let page: Page<T> = self.session.call(self.retry, &call).await?.json(operation)?;
             let items = page.items.unwrap_or_default();
+            // An empty page omits `items`, so only its kind tells it from any other JSON.
+            if items.is_empty() && page.kind.as_deref() != Some(kind) {
+                return Err(foreign_answer(operation));
+            }
             let (count, known) = (items.len(), all.len());
             all.extend(items.into_iter().map(|it| (name_of(&it).clone(), it)));
             if count != PAGE && page.next_link.is_none() {
@@ -140,6 +153,11 @@ impl Api<'_> {
             skip += count;
         }
     }
+}
+
+fn foreign_answer(operation: &str) -> CloudError {
+    let detail = "the answer is not a BIG-IP's; check `url`, and any proxy before the device";
+    CloudError::new(Fault::Unreachable, operation, detail)
 }
 
 fn url_of(path: &FullPath) -> String {

@@ -70,7 +70,11 @@ impl Resource {
                 self.address().into_iter().chain(self.mask(live)).chain(settings).collect()
             }
         };
-        Plan { items, ..Plan::matching([&self.source]) }
+        Plan {
+            items,
+            warnings: self.doubt.iter().cloned().collect(),
+            ..Plan::matching([&self.source])
+        }
     }
 
     /// An entry that describes what is live.

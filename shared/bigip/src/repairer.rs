@@ -140,6 +140,9 @@ impl Repairer for VirtualAddresses {
         let due = resources.iter().filter(|it| it.is_due());
         self.undone.replace(due.map(|it| it.entry.path.clone()).collect());
         resources.retain(|it| targets.covers(&it.source.name));
+        for doubt in resources.iter_mut().filter_map(|it| it.doubt.as_mut()) {
+            *doubt = format!("{}: {doubt}", run.scope);
+        }
         Ok(resources)
     }
 

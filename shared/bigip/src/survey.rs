@@ -27,10 +27,12 @@ pub struct Resource {
     pub(crate) twin: Option<FullPath>,
     /// Why it cannot be created or deleted.
     pub(crate) obstacle: Option<(Status, String)>,
-    /// The entries whose creation or deletion must be done before its own.
+    /// The entries that must be created before it is deleted.
     pub(crate) follows: Vec<FullPath>,
     /// A create was sent, so it may exist under the device's own spelling of its name.
     pub(crate) was_posted: bool,
+    /// Why the name of an `absent` entry that finds nothing may be mistyped.
+    pub(crate) doubt: Option<String>,
 }
 
 impl Resource {
@@ -50,11 +52,8 @@ impl Resource {
     /// Stops it, unless all that it follows is done.
     pub(crate) fn wait_for(&mut self, undone: &BTreeSet<FullPath>) {
         let Some(other) = self.follows.iter().find(|it| undone.contains(it)) else { return };
-        self.obstacle.get_or_insert(if self.entry.is_present() {
-            (Status::Conflict, format!("its address still belongs to {other}"))
-        } else {
-            (Status::Held, format!("it stays until {other}, which may replace it, is created"))
-        });
+        let why = format!("it stays until {other}, which may replace it, is created");
+        self.obstacle.get_or_insert((Status::Held, why));
     }
 
     fn is_missing(&self) -> bool {
@@ -70,6 +69,12 @@ impl Resource {
             && self.twin.is_none()
             && self.obstacle.is_none()
             && targets.covers(&self.source.name)
+    }
+
+    /// In any mode. Without a partition it has no default domain, and may mean that of `old`.
+    fn wants_address_of(&self, old: &Self) -> bool {
+        let wanted = self.wanted_address().filter(|_| self.entry.is_present());
+        wanted.is_some_and(|it| Some(it.within(old.default_domain)) == old.live_address())
     }
 
     /// No policy says what replaces what, so this errs towards keeping `old`.
@@ -111,40 +116,30 @@ impl Survey {
         })
     }
 
-    /// Every entry, in the order of writing: deletions go last, unless they free an address.
+    /// Every entry, in the order of writing: deletions go last.
     pub fn resources(&self, entries: &[Entry<AddressEntry>], targets: &Targets) -> Vec<Resource> {
         let mut all = entries.iter().map(|entry| self.resource(entry)).collect_vec();
         self.mark_twins(&mut all);
         mark_rivals(&mut all);
-        let (mut unwanted, mut rest): (Vec<_>, Vec<_>) =
+        self.mark_taken(&mut all);
+        self.mark_doubts(&mut all);
+        let (mut unwanted, rest): (Vec<_>, Vec<_>) =
             all.into_iter().partition(Resource::is_unwanted);
-
-        let mut order = Vec::new();
-        for new in rest.iter_mut().filter(|it| it.is_missing() && it.obstacle.is_none()) {
-            let Some(holder) = self.holder_of(new) else { continue };
-            let makes_way = |old: &mut Resource| {
-                old.live.as_ref().is_some_and(|it| it.path == *holder)
-                    && old.can_go_ahead(targets)
-                    && new.can_go_ahead(targets)
-            };
-            let old = unwanted.extract_if(.., makes_way).next();
-            new.follows.extend(old.iter().map(|it| it.entry.path.clone()));
-            if old.is_none() {
-                let why = format!("its address belongs to {holder}; use that name, or remove it");
-                new.obstacle = Some((Status::Conflict, why));
-            }
-            order.extend(old);
-        }
 
         let new = rest.iter().filter(|it| it.is_missing() && it.source.mode == Mode::Enforce);
         let stuck = new.clone().filter(|it| !it.can_go_ahead(targets));
         let stuck = stuck.map(|it| it.entry.path.clone()).collect();
         for old in &mut unwanted {
+            // A rename would have to delete first, and a create that then failed would lose the IP.
+            if let Some(heir) = rest.iter().find(|it| it.wants_address_of(old)) {
+                let why = format!("it stays while entry `{}` wants its address", heir.entry.path);
+                old.obstacle.get_or_insert((Status::Held, why));
+            }
             let heirs = new.clone().filter(|it| it.may_replace(old));
             old.follows = heirs.map(|it| it.entry.path.clone()).collect();
             old.wait_for(&stuck);
         }
-        order.into_iter().chain(rest).chain(unwanted).collect()
+        rest.into_iter().chain(unwanted).collect()
     }
 
     fn resource(&self, Entry { source, body }: &Entry<AddressEntry>) -> Resource {
@@ -169,6 +164,7 @@ impl Survey {
             obstacle,
             follows: Vec::new(),
             was_posted: false,
+            doubt: None,
         }
     }
 
@@ -177,6 +173,37 @@ impl Survey {
             Some((it.entry.path.parent().to_owned(), self.spelled_by(&it.entry.path)?))
         };
         for_each_clash(all, identity, |it, other| it.twin = Some(other.clone()));
+    }
+
+    fn mark_taken(&self, all: &mut [Resource]) {
+        for new in all.iter_mut().filter(|it| it.is_missing()) {
+            let Some(holder) = self.holder_of(new) else { continue };
+            let why = format!(
+                "its address belongs to {holder}; use that name, or rename it in two steps: apply \
+                 `state: absent` for {holder} without this entry, then add this entry"
+            );
+            new.obstacle.get_or_insert((Status::Conflict, why));
+        }
+    }
+
+    /// A mistyped `absent` name finds nothing, which looks like success.
+    fn mark_doubts(&self, all: &mut [Resource]) {
+        let named: BTreeSet<_> =
+            all.iter().filter_map(|it| Some(it.live.as_ref()?.path.clone())).collect();
+        let unnamed = self.addresses.values().filter(|it| !named.contains(&it.path)).collect_vec();
+        for gone in all.iter_mut().filter(|it| !it.entry.is_present() && it.live.is_none()) {
+            let path = &gone.entry.path;
+            // In any route domain, since that may be the mistyped part.
+            let holder = path.address().and_then(|spelled| {
+                unnamed.iter().find(|it| it.address.is_some_and(|it| it.ip == spelled.ip))
+            });
+            let clue = match gone.default_domain {
+                None => Some(format!("there is no partition `{}`", path.partition())),
+                Some(_) => holder.map(|it| format!("{} has that IP", it.path)),
+            };
+            gone.doubt =
+                clue.map(|clue| format!("`{path}` is absent, but {clue}; check the entry's name"));
+        }
     }
 
     fn holder_of(&self, new: &Resource) -> Option<&FullPath> {

@@ -135,10 +135,11 @@ fn two_entries_for_one_object_or_one_address_are_a_conflict() {
 }
 
 #[test]
-fn creates_go_first_unless_a_delete_frees_their_address() {
+fn creates_go_first_and_no_delete_makes_way_for_one() {
     let live = [at("/p/old", "192.0.2.1")];
     assert_decides(&live, "{name: /p/old, state: absent}, {name: /p/192.0.2.2}", &["+", "-"]);
-    assert_decides(&live, "{name: /p/192.0.2.1}, {name: /p/old, state: absent}", &["-", "+"]);
+    let stuck = ["conflict: its address belongs to /p/old", "held: it stays while"];
+    assert_decides(&live, "{name: /p/192.0.2.1}, {name: /p/old, state: absent}", &stuck);
 }
 
 #[test]

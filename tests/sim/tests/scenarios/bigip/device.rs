@@ -36,6 +36,10 @@ impl Mishap {
         Self::Answer(status, json!({"code": status, "message": message}).to_string())
     }
 
+    pub fn json(body: &str) -> Self {
+        Self::Answer(200, body.into())
+    }
+
     pub fn html(status: u16) -> Self {
         Self::Answer(status, "<html>Configuration Utility restarting</html>".into())
     }
@@ -127,11 +131,11 @@ impl Device {
             "partition" => {
                 (200, json!({"defaultRouteDomain": if name == "rd50" { 50 } else { 0 }}))
             }
-            "list" => page(self.addresses.borrow().values().cloned(), request),
+            "list" => page("virtual-address", self.addresses.borrow().values().cloned(), request),
             "servers" => {
                 let server =
                     |it| json!({"fullPath": "/apps/vs", "destination": format!("{it}:80")});
-                page(self.used.borrow().iter().map(server), request)
+                page("virtual", self.used.borrow().iter().map(server), request)
             }
             "create" => self.create(&body),
             "save" => (200, body),
@@ -174,11 +178,19 @@ fn token_of(request: &Request) -> &str {
     header.map_or("", |(_, token)| token.expose())
 }
 
-fn page(items: impl Iterator<Item = Value>, request: &Request) -> (u16, Value) {
+fn page(of: &str, items: impl Iterator<Item = Value>, request: &Request) -> (u16, Value) {
     let options: BTreeMap<_, _> = request.url.query_pairs().collect();
     let [skip, top] = ["$skip", "$top"].map(|key| options[key].parse().unwrap());
     let items = items.skip(skip).take(top).collect_vec();
-    (200, if items.is_empty() { json!({}) } else { json!({"items": items}) })
+    let kind = format!("tm:ltm:{of}:{of}collectionstate");
+    (
+        200,
+        if items.is_empty() {
+            json!({"kind": kind})
+        } else {
+            json!({"kind": kind, "items": items})
+        },
+    )
 }
 
 /// The action, and the name that it is about.

@@ -74,9 +74,23 @@ async fn an_address_that_vanishes_during_an_update_is_not_called_repaired() {
     rig.converge(UPDATE, &["update", "create", "save"]).await;
 }
 
-fn unusable_answers() -> [Mishap; 4] {
+fn unusable_answers() -> [Mishap; 5] {
     let unregistered = Mishap::error(404, "Public URI path not registered");
-    [unregistered, Mishap::html(404), Mishap::html(200), Mishap::html(302)]
+    let foreign = Mishap::json(r#"{"hello":1}"#);
+    [unregistered, foreign, Mishap::html(404), Mishap::html(200), Mishap::html(302)]
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_listing_of_the_right_kind_can_be_empty() {
+    let rig = Rig::new();
+    for body in ["{}", r#"{"items":[]}"#, r#"{"kind":"tm:ltm:pool:poolcollectionstate"}"#] {
+        rig.device.arrange("list", Mishap::json(body));
+        let outcome = rig.sweep(DELETE).await;
+        assert_eq!(statuses(&outcome), [(SITE, Failed)]);
+        assert_says(&outcome, "not a BIG-IP's");
+    }
+    rig.device.addresses.borrow_mut().clear();
+    assert_eq!(statuses(&rig.converge(DELETE, &[]).await), []);
 }
 
 #[tokio::test(start_paused = true)]
@@ -103,7 +117,7 @@ async fn an_unusable_answer_does_not_confirm_a_delete() {
 
 #[tokio::test(start_paused = true)]
 async fn a_failed_save_says_what_to_do_and_the_same_process_tries_it_again() {
-    for answer in [Mishap::error(400, "disk full"), Mishap::html(200)] {
+    for answer in [Mishap::error(400, "disk full"), Mishap::html(200), Mishap::json("{}")] {
         let rig = Rig::new();
         let engine = rig.engine(UPDATE);
         rig.device.arrange("save", answer);

@@ -73,15 +73,53 @@ async fn an_address_in_use_or_under_another_name_is_a_conflict_without_a_write()
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_rename_deletes_first_and_creates_nothing_if_that_is_refused() {
-    let rename = format!("{{name: /apps/web, address: 192.0.2.1%50}}, {DELETE}");
+async fn a_rename_writes_nothing_until_it_is_made_in_two_steps() {
     for rig in [Rig::new(), Rig::with_ledger()] {
-        rig.device.arrange("delete", Mishap::error(400, "no"));
-        let outcome = rig.sweep(&rename).await;
-        assert_eq!(statuses(&outcome), [(OLD, Failed), ("/apps/web", Conflict)]);
-        assert_eq!(rig.device.take_writes(), ["delete"]);
-        rig.converge(&rename, &["delete", "create", "save"]).await;
+        let new = "{name: /apps/shop/web, address: 192.0.2.1%50}";
+        let outcome = rig.converge(&format!("{DELETE}, {new}"), &[]).await;
+        assert_eq!(statuses(&outcome), [("/apps/shop/web", Conflict), (OLD, Held)]);
+        assert_says(&outcome, &format!("two steps: apply `state: absent` for {OLD}"));
+        assert_says(&outcome, "entry `/apps/shop/web` wants its address");
+        rig.converge(DELETE, &["delete", "save"]).await;
+        rig.converge(&format!("{DELETE}, {new}"), &["create", "save"]).await;
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_address_stays_while_any_entry_wants_it() {
+    for new in [
+        "{name: /Common/web, address: 192.0.2.1%50}",
+        "{name: /apps/web, address: 192.0.2.1%50, mode: report}",
+        "{name: /apps/192.0.2.7, address: 192.0.2.1%50}",
+    ] {
+        let rig = Rig::new();
+        rig.device.add("/apps/192.0.2.7");
+        let outcome = rig.converge(&format!("{DELETE}, {new}"), &[]).await;
+        assert_eq!(statuses(&outcome).last(), Some(&(OLD, Held)), "{new}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_absent_name_in_a_partition_that_does_not_exist_gets_a_warning() {
+    let rig = Rig::new();
+    rig.device.arrange("partition", Mishap::error(404, "01020036:3: Not found."));
+    let outcome = rig.converge("{name: /aps/web, state: absent}", &[]).await;
+    let warning =
+        "bigip/lb: `/aps/web` is absent, but there is no partition `aps`; check the entry's name";
+    assert_eq!(Vec::from_iter(outcome.warnings), [warning]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_absent_name_gets_a_warning_if_its_ip_has_a_name_that_no_entry_mentions() {
+    let rig = Rig::new();
+    for name in ["/apps/192.0.2.1", "/apps/192.0.2.1%5", "/Common/192.0.2.1%50"] {
+        let entry = format!("{{name: {name}, state: absent}}");
+        let warnings = rig.converge(&entry, &[]).await.warnings;
+        assert!(warnings.iter().any(|it| it.contains(&format!("{OLD} has that IP"))), "{name}");
+        let warnings = rig.converge(&format!("{entry}, {{name: {OLD}}}"), &[]).await.warnings;
+        assert!(warnings.is_empty(), "{warnings:?}");
+    }
+    assert!(rig.converge("{name: /apps/192.0.2.9, state: absent}", &[]).await.warnings.is_empty());
 }
 
 #[tokio::test(start_paused = true)]

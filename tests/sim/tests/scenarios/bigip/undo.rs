@@ -73,3 +73,12 @@ async fn an_undo_leaves_an_address_that_has_changed_or_come_into_use_since() {
         assert_eq!(rig.device.take_writes(), NOTHING);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_old_address_stays_while_its_replacement_is_snoozed() {
+    let rig = Rig::with_ledger();
+    let repaired = rig.converge(CREATE, &["create", "save"]).await;
+    undo(&rig, &repaired, CREATE).await;
+    rig.device.take();
+    assert_eq!(statuses(&rig.converge(REPLACE, &[]).await), [(NEW, Snoozed), (OLD, Held)]);
+}
