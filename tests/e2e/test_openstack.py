@@ -160,7 +160,7 @@ def test_hand_edits_are_repaired_and_other_spellings_are_left(lab):
     ]
 
 
-def test_groups_that_name_each_other_come_in_one_run_and_go_in_one(lab):
+def test_groups_that_name_each_other_come_in_one_run_and_go_once_the_circle_is_broken(lab):
     lab.converge("""
   - {name: app, ingress: [{protocol: tcp, ports: 80, group: db}]}
   - {name: db, ingress: [{protocol: icmp, group: app}]}
@@ -172,8 +172,20 @@ def test_groups_that_name_each_other_come_in_one_run_and_go_in_one(lab):
     refused = lab.apply("  - {name: db, state: absent}")
     assert (refused.code, statuses(refused.findings)) == (2, [("db", "conflict")])
 
-    lab.converge("  - {name: db, state: absent}\n  - {name: app, state: absent}")
+    absent = "  - {name: db, state: absent}\n  - {name: app, state: absent}"
+    refused = lab.apply(absent)
+    assert (refused.code, lab.cloud.writes) == (2, [])
+    assert "empty their lists first" in refused.findings[0]["reason"]
+
+    lab.converge("  - {name: db, ingress: []}")
+    lab.converge(absent)
     assert set(lab.groups()) <= {"default"}
+
+
+def test_a_new_group_whose_egress_is_refused_allows_none(lab):
+    nobody = "00000000-0000-4000-8000-000000000000"
+    outcome = lab.apply(f"  - {{name: web, egress: [{{protocol: all, address_group: {nobody}}}]}}")
+    assert (outcome.code, rules(lab.groups()["web"], "id", direction="egress")) == (1, [])
 
 
 def test_a_group_that_a_port_uses_is_a_conflict(lab, cloud):

@@ -11,6 +11,8 @@ const CONTENTS: [&str; 5] = ["description", "ingress", "egress", "forbid", "igno
 #[derive(Debug, Clone)]
 pub struct GroupEntry {
     pub(crate) presence: Presence,
+    /// Whether a missing group is made. An entry that only polices one is more likely a typo.
+    pub(crate) creates: bool,
     pub(crate) description: Option<String>,
     pub(crate) wishes: Wishes,
 }
@@ -25,20 +27,29 @@ impl GroupEntry {
 
 impl Section for GroupEntry {
     fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
-        let presence = fields.optional("state", "`present` (the default) or `absent`.");
+        let presence = fields.optional::<Presence>("state", "`present` (the default) or `absent`.");
         let description = fields.optional::<Description>(
             "description",
             "Left alone if omitted. An empty text clears it.",
         );
         let wishes = Wishes::read::<Written>(fields);
 
+        let has_any = |keys: &[&str]| keys.iter().any(|key| fields.has(key));
+        let only_polices = has_any(&["forbid", "ignore_descriptions"])
+            && !has_any(&["state", "description", "ingress", "egress"]);
         let presence = presence?.unwrap_or_default();
+        let creates = presence == Presence::Present && !only_polices;
         if presence == Presence::Absent {
             fields.forbid(&CONTENTS, "has no meaning with `state: absent`");
         }
         let wishes = wishes?;
         wishes.refuse_contradictions(fields);
-        Some(Self { presence, description: description?.map(|text| text.to_string()), wishes })
+        Some(Self {
+            presence,
+            creates,
+            description: description?.map(|text| text.to_string()),
+            wishes,
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use driftless_network::rules::Step;
 use driftless_policy::{Entry, Presence};
-use driftless_reconcile::{CloudError, CloudResult, Fault, Run, Targets};
+use driftless_reconcile::{CloudError, CloudResult, Fault, Run, SNOOZE_TAG, Targets};
 use itertools::Itertools;
 
 use crate::{
@@ -26,9 +26,9 @@ impl Reader<'_> {
     pub async fn observe(&self, targets: &Targets) -> CloudResult<Vec<Slot>> {
         let entries = self.entries.iter().filter(|entry| targets.covers(&entry.source.name));
         let project = self.neutron.groups(self.run).await?.into();
-        let mut slots = turns::slots(entries.collect(), &project);
-        for slot in &mut slots {
-            slot.users = self.users(slot).await?;
+        let mut slots: Vec<Slot> = Vec::new();
+        for slot in turns::slots(entries.collect(), &project) {
+            slots.push(self.with_users(slot, &slots).await?);
         }
         Ok(slots)
     }
@@ -46,38 +46,28 @@ impl Reader<'_> {
                 return Err(CloudError::new(Fault::NotFound, "reading the new group", detail));
             }
         };
-        let fresh = Slot { project, turn: slot.turn.begun(), ..slot.clone() };
-        Ok(Slot { users: self.users(&fresh).await?, ..fresh })
+        let fresh = Slot { project, turn: slot.turn.begun(), users: Vec::new(), ..slot.clone() };
+        self.with_users(fresh, &[]).await
     }
 
-    /// Neutron would drop other groups' rules along with the group, so those count, unless this
-    /// run removes them anyway: on their own, or with a group that nothing uses in its turn.
-    async fn users(&self, slot: &Slot) -> CloudResult<Vec<String>> {
+    /// Neutron would drop other groups' rules along with the group, so those count. A plan may
+    /// expect the `earlier` turns to remove some, but the read before a deletion expects nothing.
+    async fn with_users(&self, slot: Slot, earlier: &[Slot]) -> CloudResult<Slot> {
         let Some(own) = slot.group().filter(|group| self.is_unwanted(group)) else {
-            return Ok(Vec::new());
+            return Ok(slot);
         };
-        let (mut users, mut seen) = (Vec::new(), BTreeSet::from([own.id.as_str()]));
-        // Each group that has to go, and the use that remains if it cannot.
-        let mut going = vec![(own, None::<String>)];
-        while let Some((group, through)) = going.pop() {
-            let blame = |user: String| through.clone().unwrap_or(user);
-            let ports = self.neutron.ports_in(self.run, &group.id).await?;
-            users.extend(ports.iter().map(|id| blame(format!("port {id}"))));
-            for rule in self.neutron.rules_naming(self.run, &group.id).await? {
-                let id = rule.security_group_id.as_str();
-                let user = blame(format!("a rule of {}", slot.label(id)));
-                match slot.project.iter().find(|holder| holder.id == id) {
-                    _ if seen.contains(id) => {}
-                    Some(holder) if self.goes_too(slot, holder) => {
-                        seen.insert(&holder.id);
-                        going.push((holder, Some(user)));
-                    }
-                    Some(holder) if self.will_revoke(slot, holder, &rule) => {}
-                    _ => users.push(user),
-                }
-            }
-        }
-        Ok(users.into_iter().unique().collect())
+        let ports = self.neutron.ports_in(self.run, &own.id).await?;
+        let mut rules = self.neutron.rules_naming(self.run, &own.id).await?;
+        rules.retain(|rule| {
+            rule.security_group_id != own.id && !earlier.iter().any(|it| self.removes(it, rule))
+        });
+        let holders = rules.iter().map(|rule| rule.security_group_id.as_str()).unique();
+        let named = self.unwanted_named_by(own, &slot.project);
+        let is_in_circle = holders.clone().any(|id| named.contains(id));
+        let ports = ports.iter().map(|id| format!("port {id}"));
+        let users =
+            ports.chain(holders.map(|id| format!("a rule of {}", slot.label(id)))).collect();
+        Ok(Slot { users, is_in_circle, ..slot })
     }
 
     fn is_unwanted(&self, group: &Group) -> bool {
@@ -86,17 +76,30 @@ impl Reader<'_> {
                 .is_some_and(|it| it.body.presence == Presence::Absent)
     }
 
-    fn goes_too(&self, slot: &Slot, holder: &Group) -> bool {
-        let name = &holder.name;
-        self.is_unwanted(holder)
-            && slot.named(name).len() == 1
-            && (slot.turn.awaits(name) || slot.turn.precedes(name))
+    /// The ids of the unwanted groups that `start` names, directly or through one another.
+    fn unwanted_named_by<'g>(&self, start: &'g Group, project: &'g [Group]) -> BTreeSet<&'g str> {
+        let (mut found, mut holders) = (BTreeSet::new(), vec![start]);
+        while let Some(holder) = holders.pop() {
+            let ids = holder.rules.iter().filter_map(|rule| rule.remote_group_id.as_ref());
+            let peers = ids.filter_map(|id| project.iter().find(|group| group.id == *id));
+            holders.extend(peers.filter(|it| self.is_unwanted(it) && found.insert(it.id.as_str())));
+        }
+        found
     }
 
-    fn will_revoke(&self, slot: &Slot, holder: &Group, rule: &RawRule) -> bool {
-        let plan = plan(self.entries, &Slot { name: holder.name.clone(), ..slot.clone() });
+    /// Whether the turn of `slot` is planned to remove `rule`, on its own or with its group.
+    fn removes(&self, slot: &Slot, rule: &RawRule) -> bool {
+        let Some(holder) = slot.group().filter(|it| it.id == rule.security_group_id) else {
+            return false;
+        };
+        let tag = holder.tags.get(SNOOZE_TAG);
+        let snooze = tag.and_then(|tag| self.run.guard.snoozed_by_tag(&slot.name, tag));
         let revokes = |step: &Step| step.sides().0.iter().any(|old| old.id == rule.id);
-        let does = |edit: &Edit| matches!(edit, Edit::Rules(_, steps) if steps.iter().any(revokes));
-        slot.turn.awaits(&holder.name) && plan.edits().into_iter().any(does)
+        let does = |edit: &Edit| match edit {
+            Edit::Delete { .. } => true,
+            Edit::Rules(_, steps) => steps.iter().any(revokes),
+            _ => false,
+        };
+        snooze.is_none() && plan(self.entries, slot).edits().into_iter().any(does)
     }
 }

@@ -1,6 +1,7 @@
 //! Joins the planner to Neutron.
 
 use async_trait::async_trait;
+use driftless_network::rules::Direction;
 use driftless_policy::Entry;
 use driftless_reconcile::{
     CloudError, CloudResult, Fault, Kind, Outcome, Plan, Repairer, Run, SECOND_LOOK_AFTER, Tags,
@@ -8,7 +9,7 @@ use driftless_reconcile::{
 };
 
 use crate::{
-    entry::GroupEntry,
+    entry::{GroupEntry, named},
     neutron::{Deletion, Neutron},
     plan::{Edit, plan},
     reader::Reader,
@@ -32,6 +33,7 @@ impl SecurityGroups {
 
     /// Names are not unique, so Neutron refuses neither a repeated create nor a rival one.
     async fn create(&self, run: &Run<'_>, slot: &mut Slot, description: &str) -> CloudResult<()> {
+        slot.is_new = true;
         match self.neutron.create_group(run, &slot.name, description).await {
             Ok(id) => slot.created = Some(id),
             Err(error) if error.fault == Fault::Unreachable => {
@@ -47,10 +49,36 @@ impl SecurityGroups {
         match ours.filter(|_| slot.group().is_none()) {
             None => Ok(()),
             Some(ours) => {
+                slot.is_new = false;
                 self.neutron.delete_group(run, ours).await?;
                 Err(raced("someone else created it at the same time"))
             }
         }
+    }
+
+    /// Comes before a new group's own rules, so that it is not left open if they cannot be made.
+    async fn revoke_defaults(&self, run: &Run<'_>, slot: &mut Slot) -> CloudResult<()> {
+        let Some(entry) = named(&self.entries, &slot.name) else { return Ok(()) };
+        let (wishes, mut unlisted) = (&entry.body.wishes, Vec::new());
+        for direction in Direction::BOTH {
+            let (Some(listed), Ok(live)) = (wishes.rules(direction), slot.live(direction)) else {
+                continue;
+            };
+            unlisted.extend(live.into_iter().filter(|old| {
+                !wishes.ignores(&old.rule)
+                    && listed.iter().all(|it| it.permission != *old.permission())
+            }));
+        }
+        for rule in &unlisted {
+            self.neutron.delete_rule(run, &rule.id).await.map_err(|mut error| {
+                error.detail += "; the new group keeps default rules, which may allow all egress";
+                error
+            })?;
+        }
+        if !unlisted.is_empty() {
+            *slot = self.reader(run).refresh(slot).await?;
+        }
+        Ok(())
     }
 
     async fn edit(&self, run: &Run<'_>, slot: &Slot, edits: &[&Edit]) -> CloudResult<()> {
@@ -101,13 +129,16 @@ impl Repairer for SecurityGroups {
         if !edits.iter().all(|edit| needed.contains(edit)) {
             return Err(raced("it changed after it was read"));
         }
+        if let Some(Edit::Create { description }) = edits.first() {
+            self.create(run, slot, description).await?;
+        }
         match (edits.first(), slot.group()) {
-            (Some(Edit::Create { description }), _) => {
-                self.create(run, slot, description).await?;
-                // Only now are its default rules known, and their ids.
+            // Only now are its default rules known, and their ids.
+            _ if slot.is_new => {
+                self.revoke_defaults(run, slot).await?;
                 self.edit(run, slot, &self.plan(slot).edits()).await
             }
-            (Some(Edit::Delete), Some(group)) => {
+            (Some(Edit::Delete { .. }), Some(group)) => {
                 if let Deletion::InUse(refusal) = self.neutron.delete_group(run, group).await? {
                     slot.refusal = Some(refusal);
                 }

@@ -22,10 +22,14 @@ pub struct Slot {
     pub(crate) turn: Turn,
     /// What uses the group. Read only for one that should be absent.
     pub(crate) users: Vec<String>,
+    /// Whether one of them should be absent too, and waits for this group in its turn.
+    pub(crate) is_in_circle: bool,
     /// Why Neutron would not delete it in this run.
     pub(crate) refusal: Option<String>,
     /// The id of the group that this run created. A listing without it is lagging.
     pub(crate) created: Option<String>,
+    /// Whether this turn creates the group, so that no port depends on its rules yet.
+    pub(crate) is_new: bool,
 }
 
 impl Slot {

@@ -2,7 +2,8 @@
 //!
 //! New groups come first, each after those that it names. Then come the groups that exist, and
 //! last those that go, each after those that name it. In a circle of new groups, one is made
-//! without its rules for the others, and has a second turn to add them.
+//! without its rules for the others, and has a second turn to add them. A circle of groups
+//! that go has no safe order, and stays.
 
 use std::{collections::BTreeSet, rc::Rc};
 
@@ -52,7 +53,7 @@ pub fn slots(entries: Vec<Declared<'_>>, project: &Rc<[Group]>) -> Vec<Slot> {
     let (going, staying): (Vec<_>, Vec<_>) =
         enforcing.into_iter().partition(|it| it.body.presence == Presence::Absent);
     let (new, existing): (Vec<_>, Vec<_>) =
-        staying.into_iter().partition(|it| groups(it).is_empty());
+        staying.into_iter().partition(|it| it.body.creates && groups(it).is_empty());
 
     let names = |entry: Declared<'_>, peer: Declared<'_>| {
         entry.body.peers().any(|name| name == peer.source.name)

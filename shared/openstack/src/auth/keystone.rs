@@ -27,6 +27,18 @@ struct Grant {
 #[derive(Deserialize)]
 struct Project {
     id: String,
+    name: Option<String>,
+}
+
+impl Project {
+    /// An application credential has its own project, whichever the settings name.
+    fn contradicts(&self, settings: &Settings<'_>) -> bool {
+        match (settings.project_id(), settings.project_name(), &self.name) {
+            (Some(id), ..) => !id.eq_ignore_ascii_case(&self.id),
+            (None, Some(wanted), Some(name)) => wanted.to_lowercase() != name.to_lowercase(),
+            _ => false,
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -77,6 +89,12 @@ pub async fn sign_in(
     let project = grant.project.ok_or_else(|| {
         rejected("the token is for no project; give `project_name` or `project_id`")
     })?;
+    if project.contradicts(settings) {
+        return Err(rejected(
+            "the credentials are for another project than `project_id` or `project_name` gives; \
+             correct one of them",
+        ));
+    }
     let neutron = match settings.optional(OVERRIDE) {
         Some(_) => settings.endpoint(OVERRIDE)?,
         None => neutron(&grant.catalog, settings)?,
@@ -112,10 +130,9 @@ fn by_password(settings: &Settings<'_>) -> CloudResult<Value> {
     let mut user = user(settings)?;
     user["password"] = settings.require("password")?.expose().into();
     let mut auth = json!({"identity": {"methods": ["password"], "password": {"user": user}}});
-    let either = |key, older| settings.text(key).or_else(|| settings.text(older));
-    if let Some(id) = either("project_id", "tenant_id") {
+    if let Some(id) = settings.project_id() {
         auth["scope"] = json!({"project": {"id": id}});
-    } else if let Some(name) = either("project_name", "tenant_name") {
+    } else if let Some(name) = settings.project_name() {
         auth["scope"] = json!({"project": {"name": name, "domain": domain(settings, "project_")}});
     }
     Ok(auth)

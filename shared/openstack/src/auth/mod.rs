@@ -31,7 +31,13 @@ pub async fn sign_in(site: &OpenStack, port: &dyn SitePort, retry: &Retry) -> Cl
     let settings = Settings::load(&site.origin, port, retry).await?;
     let trust = trust(&site.trust, &settings)?;
     if matches!(settings.word("auth_type").as_deref(), Some("none" | "noauth")) {
-        let (neutron, project) = (settings.endpoint(OVERRIDE)?, settings.text("project_id"));
+        let (neutron, project) = (settings.endpoint(OVERRIDE)?, settings.project_id());
+        if project.is_none() && settings.project_name().is_some() {
+            return Err(unusable(
+                "`project_name` and `tenant_name` cannot be looked up with `auth_type: none`; give \
+                 `project_id`",
+            ));
+        }
         return Ok(Session { neutron, trust, project, token: None });
     }
     keystone::sign_in(&settings, trust, port, retry).await

@@ -41,6 +41,14 @@ impl<'a> Settings<'a> {
         self.optional(key).map(|value| value.expose().to_owned())
     }
 
+    pub fn project_id(&self) -> Option<String> {
+        self.text("project_id").or_else(|| self.text("tenant_id"))
+    }
+
+    pub fn project_name(&self) -> Option<String> {
+        self.text("project_name").or_else(|| self.text("tenant_name"))
+    }
+
     /// In lower case.
     pub fn word(&self, key: &str) -> Option<String> {
         self.text(key).map(|text| text.trim().to_ascii_lowercase())

@@ -1,9 +1,10 @@
 //! Decides whether a group is created, described or deleted.
 
+use driftless_network::rules::Direction;
 use driftless_policy::{Entry, Presence};
 use driftless_reconcile::{Change, Item, State, Status, Verdict, printable};
 
-use super::{Edit, Obstacle, ambiguity};
+use super::{Edit, Obstacle, ambiguity, contents, peers};
 use crate::{entry::GroupEntry, slot::Slot};
 
 const STATE: &str = "state";
@@ -13,36 +14,54 @@ pub const FIELDS: [&str; 2] = [STATE, DESCRIPTION];
 pub const DEFAULT_GROUP: &str = "default";
 /// More users than this are not listed.
 const USERS_SHOWN: usize = 5;
+const BREAK_CIRCLE: &str = "; these groups name each other, so empty their lists first: apply \
+                            `ingress: []` and `egress: []`, and then `state: absent`";
 
 /// An obstacle stands in the way of the group's rules too.
-pub fn item(entry: &Entry<GroupEntry>, slot: &Slot) -> Result<Option<Item<Edit>>, Obstacle> {
+pub fn item(
+    entries: &[Entry<GroupEntry>],
+    entry: &Entry<GroupEntry>,
+    slot: &Slot,
+) -> Result<Option<Item<Edit>>, Obstacle> {
     let Entry { source, body } = entry;
-    let item = |field, verdict, before: Option<&str>, after: Option<&str>| {
-        let change = Change::between(field, before.map(state), after.map(state));
+    let item = |field, verdict, before, after| {
+        let change = Change::between(field, before, after);
         Item::new(field, source, verdict).changing(vec![change])
     };
-    let name = Some(slot.name.as_str());
     Ok(match (body.presence, &slot.named(&slot.name)[..]) {
         (_, [_, _, ..]) => {
             let why = format!("{}; rename or delete all but one", ambiguity(slot, &slot.name));
             return Err((Status::Conflict, why));
         }
         (Presence::Absent, []) => None,
-        (Presence::Absent, [_]) => Some(item(STATE, deletion(slot), name, None)),
+        (Presence::Absent, [group]) => {
+            let held = contents::whole(slot, group);
+            Some(item(STATE, deletion(slot, &held), Some(held), None))
+        }
         (Presence::Present, []) if slot.name == DEFAULT_GROUP => {
             let why = "only Neutron can create the group `default`, and it lists none here";
             return Err((Status::Held, why.into()));
         }
+        (Presence::Present, []) if !body.creates => {
+            let why = "the project has no group of this name, and the entry only polices one; \
+                       correct the name, or add `state: present` to create it";
+            return Err((Status::Held, why.into()));
+        }
         (Presence::Present, []) if slot.turn.deferred.is_empty() => {
+            // A new group allows all egress, so it waits for a list that can take its place.
+            let egress = body.wishes.rules(Direction::Egress).map_or(&[][..], Vec::as_slice);
+            peers::resolve(entries, slot, Direction::Egress, egress)
+                .map_err(|(status, why)| (status, format!("it is not created, as {why}")))?;
             let description = body.description.clone().unwrap_or_default();
-            Some(item(STATE, Verdict::Repair(Edit::Create { description }), None, name))
+            let new = contents::heading(&slot.name, &description);
+            Some(item(STATE, Verdict::Repair(Edit::Create { description }), None, Some(new)))
         }
         (Presence::Present, []) if slot.turn.awaits(&slot.name) => None,
         (Presence::Present, []) => return Err((Status::Held, "it was not created".into())),
         (Presence::Present, [group]) => {
             body.description.as_ref().filter(|it| **it != group.description).map(|wanted| {
                 let verdict = Verdict::Repair(Edit::Describe(wanted.clone()));
-                item(DESCRIPTION, verdict, Some(&group.description), Some(wanted))
+                item(DESCRIPTION, verdict, Some(state(&group.description)), Some(state(wanted)))
             })
         }
     })
@@ -55,7 +74,7 @@ fn state(text: &str) -> State {
     }
 }
 
-fn deletion(slot: &Slot) -> Verdict<Edit> {
+fn deletion(slot: &Slot, held: &State) -> Verdict<Edit> {
     if slot.name == DEFAULT_GROUP {
         let why = "a project's default group cannot be deleted; give it `ingress: []` and \
                    `egress: []`";
@@ -63,11 +82,14 @@ fn deletion(slot: &Slot) -> Verdict<Edit> {
     }
     let why = match (&slot.refusal, slot.users.split_at_checked(USERS_SHOWN)) {
         (Some(refusal), _) => format!("it is in use: {refusal}"),
-        _ if slot.users.is_empty() => return Verdict::Repair(Edit::Delete),
+        _ if slot.users.is_empty() => {
+            return Verdict::Repair(Edit::Delete { contents: held.data.clone() });
+        }
         (_, Some((shown, rest @ [_, ..]))) => {
             format!("it is in use by {} and {} more", shown.join(", "), rest.len())
         }
         _ => format!("it is in use by {}", slot.users.join(", ")),
     };
-    Verdict::Leave(Status::Conflict, printable(&why))
+    let advice = if slot.is_in_circle { BREAK_CIRCLE } else { "" };
+    Verdict::Leave(Status::Conflict, printable(&why) + advice)
 }

@@ -1,5 +1,6 @@
 //! Decides what to do about one group.
 
+mod contents;
 mod descriptions;
 mod lifecycle;
 mod peers;
@@ -10,6 +11,7 @@ use driftless_network::rules::{
 use driftless_policy::{Entry, Presence};
 use driftless_reconcile::{Item, Plan, Status, printable};
 use itertools::Itertools;
+use serde_json::Value;
 
 pub use self::{descriptions::Relabel, lifecycle::DEFAULT_GROUP};
 use crate::{
@@ -23,7 +25,10 @@ pub enum Edit {
     Create {
         description: String,
     },
-    Delete,
+    /// Only while the group holds what the plan showed.
+    Delete {
+        contents: Value,
+    },
     Describe(String),
     /// Safe only in this order, and only after the direction's earlier edits.
     Rules(Direction, Vec<Step>),
@@ -43,7 +48,7 @@ type Obstacle = (Status, String);
 pub fn plan(entries: &[Entry<GroupEntry>], slot: &Slot) -> Plan<Edit> {
     let Some(entry) = named(entries, &slot.name) else { return Plan::default() };
     let mut plan = Plan::matching([&entry.source]);
-    match lifecycle::item(entry, slot) {
+    match lifecycle::item(entries, entry, slot) {
         Ok(item) => plan.items.extend(item),
         Err(obstacle) => {
             let lists = Direction::BOTH.into_iter().flat_map(|way| fields_of(entry, way));

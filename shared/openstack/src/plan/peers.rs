@@ -1,7 +1,7 @@
 //! Spells the groups that a list names as live rules spell them.
 
 use driftless_network::rules::{AddressSet, Direction, Peer, Rule};
-use driftless_policy::{Entry, Presence};
+use driftless_policy::Entry;
 use driftless_reconcile::{Mode, Status};
 
 use super::{Obstacle, ambiguity};
@@ -41,7 +41,7 @@ fn label(
     if is_id(written) {
         return Ok(Some(slot.label(written)));
     }
-    let declared = named(entries, written).filter(|it| it.body.presence == Presence::Present);
+    let declared = named(entries, written).filter(|it| it.body.creates);
     let only_reports = named(entries, &slot.name).is_some_and(|it| it.source.mode == Mode::Report);
     match slot.named(written)[..] {
         [group] => Ok(Some(slot.label(&group.id))),
@@ -53,7 +53,7 @@ fn label(
             Status::Held,
             format!(
                 "{direction} names the group `{written}`, which the project does not have; give it \
-                 an entry that enforces, or name another project's group by its id"
+                 an enforcing entry that creates it, or name another project's group by its id"
             ),
         )),
         _ => Err((

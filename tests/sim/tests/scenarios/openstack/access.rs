@@ -131,3 +131,30 @@ async fn settings_that_cannot_be_used_are_explained_without_their_values() {
         assert!(!format!("{outcome:?}").contains("hunter"), "{outcome:#?}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_project_that_the_settings_name_is_never_ignored() {
+    let open = "auth_type: none, network_endpoint_override: 'https://noauth.test'";
+    let app = &format!(
+        "auth_url: 'https://keystone.test', application_credential_id: a, \
+         application_credential_secret: {SECRET}"
+    );
+    for (way, project, refusal) in [
+        (open, "project_name: p", Some("give `project_id`")),
+        (open, "tenant_name: p", Some("give `project_id`")),
+        (open, "project_name: p, project_id: ours", None),
+        (open, "tenant_id: ours", None),
+        (app, "project_name: q", Some("for another project")),
+        (app, "project_id: theirs", Some("for another project")),
+        (app, "project_name: p", None),
+    ] {
+        let lab = with_files(&[("clouds.yaml", &format!("clouds: {{lab: {{{way}, {project}}}}}"))]);
+        lab.fake.add_group("web", "theirs");
+        let outcome = lab.sweep("{name: web, state: absent}").await;
+        match refusal {
+            Some(why) => assert_says(&outcome, why),
+            None => assert_eq!(statuses(&outcome), []),
+        }
+        assert_eq!(lab.writes(), NOTHING);
+    }
+}

@@ -128,7 +128,8 @@ impl Fake {
             return self.sign_in(&body);
         }
         let token = self.token.borrow().clone().filter(|(_, end)| self.clock.now() < *end);
-        if token.is_none_or(|(token, _)| header("X-Auth-Token") != Some(&token)) {
+        let is_open = request.url.host_str() == Some("noauth.test");
+        if !is_open && token.is_none_or(|(token, _)| header("X-Auth-Token") != Some(&token)) {
             return reply(401, &json!({"error": {}}));
         }
         let id = request.url.path_segments().unwrap().next_back().unwrap();
@@ -169,7 +170,7 @@ impl Fake {
         }
         let (token, end) = (self.next_id(), self.clock.now() + Duration::from_hours(1));
         self.token.replace(Some((token.clone(), end)));
-        let grant = json!({"expires_at": end, "project": {"id": PROJECT}, "catalog": *self.catalog.borrow()});
+        let grant = json!({"expires_at": end, "project": {"id": PROJECT, "name": "P"}, "catalog": *self.catalog.borrow()});
         let headers = [("x-subject-token".into(), token)].into();
         Response { headers, ..reply(201, &json!({"token": grant})) }
     }

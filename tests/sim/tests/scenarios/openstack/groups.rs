@@ -6,10 +6,6 @@ fn naming(name: &str, peer: &str) -> String {
     format!("{{name: {name}, egress: [], ingress: [{{protocol: tcp, ports: 22, group: {peer}}}]}}")
 }
 
-fn from(group: &str) -> Value {
-    json!({"remote_group_id": group})
-}
-
 #[tokio::test(start_paused = true)]
 async fn new_groups_that_name_each_other_converge_in_one_run() {
     for has_ledger in [false, true] {
@@ -91,12 +87,12 @@ async fn a_port_that_appears_at_the_last_moment_is_a_conflict() {
 async fn groups_go_in_the_same_run_as_the_rules_and_groups_that_name_them() {
     let lab = Lab::new();
     let a = lab.group("a", []);
-    let b = lab.group("b", [from(&a)]);
-    lab.fake.add_rule(&a, from(&b));
+    lab.fake.add_rule(&a, from(&a));
+    lab.group("b", [from(&a)]);
     lab.group("web", [from(&a)]);
     let entries = "{name: a, state: absent}, {name: b, state: absent}, {name: web, ingress: []}";
     let outcome = lab.apply(entries).await;
-    assert_eq!(statuses(&outcome), [("web", Repaired), ("a", Repaired), ("b", Repaired)]);
+    assert_eq!(statuses(&outcome), [("web", Repaired), ("b", Repaired), ("a", Repaired)]);
     assert_eq!(lab.names(), ["web"]);
 }
 

@@ -1,6 +1,8 @@
 //! OpenStack security groups, through the real engine.
 
 mod access;
+mod creation;
+mod deletion;
 mod fake;
 mod faults;
 mod groups;
@@ -31,6 +33,10 @@ fn policy(entries: &str) -> String {
 
 fn tcp(first: u16, last: u16, cidr: &str) -> Value {
     json!({"protocol": "tcp", "port_range_min": first, "port_range_max": last, "remote_ip_prefix": cidr})
+}
+
+fn from(group: &str) -> Value {
+    json!({"remote_group_id": group})
 }
 
 impl Lab {
