@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::{Change, Finding, Guard, Kind, Retry, Scope};
+use crate::{Change, Finding, Guard, Kind, Proposal, Refusal, Retry, Scope};
 
 /// Wall-clock time that advances with Tokio's, so that tests can pause it.
 #[derive(Debug, Clone, Copy)]
@@ -74,17 +74,16 @@ impl Run<'_> {
         !matches!(self.intent, Intent::Plan)
     }
 
-    /// Why these changes must not be written, if they must not.
-    pub fn objection<'c>(
-        &self,
-        kind: Kind,
-        resource: &str,
-        mut changes: impl Iterator<Item = &'c Change>,
-    ) -> Option<&'static str> {
-        let Intent::ApplyApproved(approval) = self.intent else {
-            return None;
-        };
-        let unseen = changes.any(|change| !approval.covers(kind, self.scope, resource, change));
-        unseen.then_some("it changed after the plan was made; plan again")
+    /// Asks the guard, and then whether a person approved. A snooze or a limit is the truer
+    /// reason: what it held was never up for approval.
+    pub async fn admit(&self, kind: Kind, proposal: &Proposal<'_>) -> Result<(), Refusal> {
+        self.guard.admit(proposal).await?;
+        let Intent::ApplyApproved(approval) = self.intent else { return Ok(()) };
+        let is_approved = |it: &&Change| approval.covers(kind, self.scope, proposal.resource, it);
+        if proposal.changes.iter().all(is_approved) {
+            return Ok(());
+        }
+        self.guard.refund(proposal.removals).await;
+        Err(Refusal::Held("it changed after the plan was made; plan again".into()))
     }
 }

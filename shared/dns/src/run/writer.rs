@@ -140,14 +140,12 @@ impl<'a> Writer<'a> {
     /// There is no lease: every batch is conditional already.
     async fn ask(&self, unit: &Unit, round: &Round) -> Result<(), Refusal> {
         let (run, proposal) = (self.route53.run, unit.proposal());
-        let changes = proposal.changes.iter().copied();
         let snooze =
             unit.snooze_tag.as_ref().and_then(|tag| run.guard.snoozed_by_tag(&unit.resource, tag));
         let stall = round.stalled.get(&unit.holder).filter(|_| unit.claim_name.is_reverse());
-        let objection = run.objection(Kind::Dns, &unit.resource, changes);
-        match snooze.or(stall.cloned()).or(objection.map(|why| Refusal::Held(why.into()))) {
+        match snooze.or(stall.cloned()) {
             Some(refusal) => Err(refusal),
-            None => run.guard.admit(&proposal).await,
+            None => run.admit(Kind::Dns, &proposal).await,
         }
     }
 

@@ -142,11 +142,8 @@ impl<'a, R: Repairer> Case<'a, R> {
     }
 
     async fn ask(&self, changes: Vec<&Change>, nature: Nature) -> Result<(), Refusal> {
-        if let Some(objection) = self.run.objection(R::KIND, &self.name, changes.iter().copied()) {
-            return Err(Refusal::Held(objection.into()));
-        }
         let removals = removals(changes.iter().copied());
-        self.run.guard.admit(&Proposal { resource: &self.name, nature, changes, removals }).await
+        self.run.admit(R::KIND, &Proposal { resource: &self.name, nature, changes, removals }).await
     }
 
     /// A busy resource shows accepted writes late, so its snapshot gets the values that were sent.

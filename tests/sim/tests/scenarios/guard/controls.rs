@@ -1,7 +1,7 @@
 //! Snoozes and the pause switch.
 
 use driftless_ledger::{Pause, Snooze};
-use driftless_reconcile::SNOOZE_TAG;
+use driftless_reconcile::{Approval, Intent, SNOOZE_TAG};
 
 use super::*;
 
@@ -108,4 +108,34 @@ async fn a_run_that_is_under_way_notices_a_pause() {
     });
 
     assert!(tally(&outcome, Repaired) > 0 && tally(&outcome, Held) > 150);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_plan_showed_as_snoozed_is_still_snoozed_once_the_rest_is_approved() {
+    let (cloud, home) = (cloud_with(&[SSH]), home());
+    cloud.groups.add("sg-2", "other", &[SSH]);
+    let until = cloud.ledger().after(Duration::from_hours(1));
+    let snooze = Snooze { scope: home.clone(), resource: "sg-1".into(), until, by: None };
+    cloud.ledger().snooze(snooze).await.unwrap();
+    let approval = Approval::of(&cloud.plan(NO_INGRESS).await.findings);
+
+    let session = cloud.session(&home, Intent::ApplyApproved(&approval));
+    let outcome = cloud.engine(NO_INGRESS).run_all(session, |_| {}).await;
+
+    assert_eq!(statuses(&outcome), [("sg-1", Snoozed), ("sg-2", Repaired)]);
+    cloud.assert_settled(NO_INGRESS).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn removals_that_nobody_approved_do_not_use_up_the_limit() {
+    let (cloud, home) = (cloud_with(&[]), home());
+    let policy = format!("limits: {{max_removals: 1}}\n{NO_INGRESS}");
+    cloud.groups.add("sg-2", "other", &[SSH]);
+    let approval = Approval::of(&cloud.plan(&policy).await.findings);
+    cloud.groups.put("sg-1", SSH);
+
+    let session = cloud.session(&home, Intent::ApplyApproved(&approval));
+    let outcome = cloud.engine(&policy).run_all(session, |_| {}).await;
+
+    assert_eq!(statuses(&outcome), [("sg-1", Held), ("sg-2", Repaired)]);
 }
