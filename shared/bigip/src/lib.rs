@@ -52,11 +52,15 @@ impl Section for BigIp {
 impl SiteKind for BigIp {
     const KIND: Kind = Kind::BigipVirtualAddress;
     const PLATFORM: Platform = Platform::BigIp;
-    const SITES: (&str, &str) = ("bigip", "BIG-IP devices and their virtual addresses.");
+    const ABOUT: &str = "BIG-IP devices and their virtual addresses.";
     const ENTRIES: (&str, &str) = ("virtual_addresses", "Each is named by its full path.");
 
     type Entry = AddressEntry;
     type Repairer = VirtualAddresses;
+
+    fn is_same_place(&self, other: &Self) -> bool {
+        self.url == other.url
+    }
 
     fn credentials(&self) -> Option<&Credentials> {
         Some(&self.credentials)

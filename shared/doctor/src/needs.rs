@@ -58,7 +58,7 @@ impl Function {
             Kind::Dns => Self::Dns,
             Kind::NetworkAcl | Kind::SecurityGroup => Self::Network,
             Kind::Rds => Self::Rds,
-            Kind::BigipVirtualAddress | Kind::OpenstackSecurityGroup => Self::Sites,
+            _ => Self::Sites,
         }
     }
 }
@@ -113,7 +113,7 @@ impl<'a> Needs<'a> {
                 self.on(scope, "rds", "cluster:*", writes(&["rds:ModifyDBCluster"]));
             }
             // Of AWS, sites need only their secrets, which belong to no scope.
-            Kind::BigipVirtualAddress | Kind::OpenstackSecurityGroup => {}
+            _ => {}
         }
     }
 

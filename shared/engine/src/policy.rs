@@ -6,7 +6,7 @@ use driftless_dns::{FixedEntry, HostEntry};
 use driftless_network::{AclEntry, GroupEntry};
 use driftless_policy::{Entries, Entry, Fields, PolicyError, Section, Settings};
 use driftless_rds::RdsEntry;
-use driftless_reconcile::{Kind, Scope, Source};
+use driftless_reconcile::{Kind, Mode, Scope, Source};
 
 use crate::{Outline, Sites};
 
@@ -23,6 +23,23 @@ pub struct Policy {
 
 impl Section for Policy {
     fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
+        Self::read(fields, Sites::read)
+    }
+}
+
+struct WithoutSites(Policy);
+
+impl Section for WithoutSites {
+    fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
+        Policy::read(fields, |fields, _| Some(Sites::skip(fields))).map(Self)
+    }
+}
+
+impl Policy {
+    fn read(
+        fields: &mut Fields<'_>,
+        read_sites: impl FnOnce(&mut Fields<'_>, Mode) -> Option<Sites>,
+    ) -> Option<Self> {
         let settings = Settings::read_fields(fields);
         fields.optional::<String>("$schema", "For editors that read a JSON policy. Ignored.");
         let hosts = fields.field::<Entries<HostEntry>>("dns", "Names that follow instances.");
@@ -31,7 +48,7 @@ impl Section for Policy {
         let security_groups =
             fields.optional("security_groups", "Security groups and their rules.");
         let rds = fields.optional("rds", "Settings of RDS instances and clusters.");
-        let sites = Sites::read(fields, settings.as_ref().map(|it| it.mode).unwrap_or_default());
+        let sites = read_sites(fields, settings.as_ref().map(|it| it.mode).unwrap_or_default());
 
         let settings = settings?;
         let policy = Self {
@@ -49,27 +66,14 @@ impl Section for Policy {
         refuse_stray_accounts(&policy, fields);
         Some(policy)
     }
-}
 
-/// A mistyped id in `accounts` would remove every record of its entry.
-fn refuse_stray_accounts(policy: &Policy, fields: &mut Fields<'_>) {
-    let Some(scopes) = &policy.settings.scopes else { return };
-    for (Source { name, .. }, account) in policy.dns.listed_accounts() {
-        if scopes.iter().all(|scope| scope.account() != account.as_str()) {
-            let message =
-                format!("entry `{name}` lists the account {account}, which is not in `scopes`");
-            fields.refuse::<()>("dns", message, "correct the id, or add the account to `scopes`");
-        }
-    }
-}
-
-fn complete<T>(entries: Option<Entries<T>>, settings: &Settings) -> Vec<Entry<T>> {
-    entries.map(|entries| entries.with_mode(settings.mode)).unwrap_or_default()
-}
-
-impl Policy {
     pub fn load(file: &Path) -> Result<Self, PolicyError> {
         driftless_policy::load(file)
+    }
+
+    /// For a function that runs no site, and so need not link what reads them.
+    pub fn load_without_sites(file: &Path) -> Result<Self, PolicyError> {
+        driftless_policy::load(file).map(|WithoutSites(policy)| policy)
     }
 
     pub fn parse(text: &str) -> Result<Self, PolicyError> {
@@ -119,4 +123,20 @@ impl Policy {
     pub fn governs(&self, kind: Kind) -> bool {
         !self.entries(kind).is_empty() || (kind == Kind::Dns && self.dns.is_managed())
     }
+}
+
+/// A mistyped id in `accounts` would remove every record of its entry.
+fn refuse_stray_accounts(policy: &Policy, fields: &mut Fields<'_>) {
+    let Some(scopes) = &policy.settings.scopes else { return };
+    for (Source { name, .. }, account) in policy.dns.listed_accounts() {
+        if scopes.iter().all(|scope| scope.account() != account.as_str()) {
+            let message =
+                format!("entry `{name}` lists the account {account}, which is not in `scopes`");
+            fields.refuse::<()>("dns", message, "correct the id, or add the account to `scopes`");
+        }
+    }
+}
+
+fn complete<T>(entries: Option<Entries<T>>, settings: &Settings) -> Vec<Entry<T>> {
+    entries.map(|entries| entries.with_mode(settings.mode)).unwrap_or_default()
 }

@@ -1,14 +1,15 @@
-//! The kinds outside AWS. This is the only place that names them.
+//! The kinds outside AWS. Everything else handles them alike, through this file.
 
 use driftless_bigip::BigIp;
 use driftless_openstack::OpenStack;
 use driftless_policy::Fields;
-use driftless_reconcile::{Kind, Mode, Scope, Source};
+use driftless_reconcile::{Kind, Mode, Platform, Scope, Source};
 use driftless_site::{Credentials, SecretArn, Site, SiteKind};
+use strum::VariantArray;
 
 /// Lists of their own types, not of trait objects, so that a binary which runs no site links no
 /// repairer.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Sites {
     bigip: Vec<Site<BigIp>>,
     openstack: Vec<Site<OpenStack>>,
@@ -32,6 +33,12 @@ impl Sites {
         let bigip = Site::read_all(fields, mode);
         let openstack = Site::read_all(fields, mode);
         Some(Self { bigip: bigip?, openstack: openstack? })
+    }
+
+    /// Accepts each platform's key, and leaves its value unread.
+    pub(crate) fn skip(fields: &mut Fields<'_>) -> Self {
+        Platform::VARIANTS.iter().for_each(|platform| fields.skip(platform.into()));
+        Self::default()
     }
 
     pub(crate) fn visit<'a, V: Visitor<'a>>(&'a self, mut visitor: V) -> V {

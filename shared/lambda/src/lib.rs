@@ -23,7 +23,7 @@ pub use logs::json_logger;
 pub use notifier::{Notifier, Topic};
 pub use ports::{HomePort, Outgoing, QueuePort, Runner, TablePort, TopicPort};
 pub use redelivery::Redelivery;
-pub use serve::{serve_sweep, serve_worker};
+pub use serve::{serve_sweep, serve_worker, serve_worker_with};
 pub use sweep::{Sweep, SweepError};
 pub use worker::Worker;
 

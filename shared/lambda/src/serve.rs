@@ -2,7 +2,7 @@
 
 use std::{
     env, fmt, io,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
     rc::Rc,
     time::{Duration, SystemTime},
@@ -10,6 +10,7 @@ use std::{
 
 use aws_lambda_events::sqs::SqsBatchResponse;
 use driftless_engine::{Engine, Policy, Session};
+use driftless_policy::PolicyError;
 use driftless_reconcile::{AccountId, Clock, CloudResult, Intent, Retry};
 use lambda_runtime::{Context, Diagnostic, LambdaEvent, service_fn};
 use serde::de::DeserializeOwned;
@@ -32,7 +33,16 @@ pub async fn serve_worker<Cloud: HomePort + QueuePort + TablePort + TopicPort + 
     connect: impl Future<Output = CloudResult<Rc<Cloud>>>,
     engine: impl FnOnce(Policy, Rc<Cloud>) -> Engine,
 ) -> ExitCode {
-    let Some((policy, cloud)) = start(connect).await else {
+    serve_worker_with(Policy::load_without_sites, connect, engine).await
+}
+
+/// Like [`serve_worker`], with a reader of the policy.
+pub async fn serve_worker_with<Cloud: HomePort + QueuePort + TablePort + TopicPort + 'static>(
+    load: impl FnOnce(&Path) -> Result<Policy, PolicyError>,
+    connect: impl Future<Output = CloudResult<Rc<Cloud>>>,
+    engine: impl FnOnce(Policy, Rc<Cloud>) -> Engine,
+) -> ExitCode {
+    let Some((policy, cloud)) = start(load, connect).await else {
         return ExitCode::FAILURE;
     };
     let table = variable(TABLE_VARIABLE).map(|name| cloud.table(&name));
@@ -56,7 +66,7 @@ pub async fn serve_worker<Cloud: HomePort + QueuePort + TablePort + TopicPort + 
 pub async fn serve_sweep<Cloud: HomePort + QueuePort + TablePort>(
     connect: impl Future<Output = CloudResult<Rc<Cloud>>>,
 ) -> ExitCode {
-    let Some((policy, cloud)) = start(connect).await else {
+    let Some((policy, cloud)) = start(Policy::load, connect).await else {
         return ExitCode::FAILURE;
     };
     let sweep = Sweep { policy: &policy, queues: &*cloud, variable: &variable };
@@ -70,6 +80,7 @@ pub async fn serve_sweep<Cloud: HomePort + QueuePort + TablePort>(
 
 /// `None` once the reasons are logged.
 async fn start<Cloud>(
+    load: impl FnOnce(&Path) -> Result<Policy, PolicyError>,
     connect: impl Future<Output = CloudResult<Cloud>>,
 ) -> Option<(Policy, Cloud)> {
     let level = variable(LOG_VARIABLE).map_or(Ok(Level::INFO), |level| level.parse());
@@ -78,7 +89,7 @@ async fn start<Cloud>(
         warn!(variable = LOG_VARIABLE, %reason, "ignored a variable");
     }
     let root = PathBuf::from(variable("LAMBDA_TASK_ROOT").unwrap_or_default());
-    let policy = Policy::load(&root.join("policy.yaml")).inspect_err(|error| {
+    let policy = load(&root.join("policy.yaml")).inspect_err(|error| {
         error.lines().iter().for_each(|problem| error!(problem, "the policy is not usable"));
     });
     let policy = policy.ok()?;

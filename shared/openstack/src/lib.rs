@@ -31,7 +31,7 @@ pub struct OpenStack {
 }
 
 /// Where the cloud's address and credentials are.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 enum Origin {
     /// Under this name in `clouds.yaml`.
     Cloud(String),
@@ -63,11 +63,15 @@ impl Section for OpenStack {
 impl SiteKind for OpenStack {
     const KIND: Kind = Kind::OpenstackSecurityGroup;
     const PLATFORM: Platform = Platform::OpenStack;
-    const SITES: (&str, &str) = ("openstack", "OpenStack projects, each with its security groups.");
+    const ABOUT: &str = "OpenStack projects, each with its security groups.";
     const ENTRIES: (&str, &str) = ("security_groups", "Groups of the project, each by its name.");
 
     type Entry = GroupEntry;
     type Repairer = SecurityGroups;
+
+    fn is_same_place(&self, other: &Self) -> bool {
+        self.origin == other.origin
+    }
 
     fn credentials(&self) -> Option<&Credentials> {
         match &self.origin {

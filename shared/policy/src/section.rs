@@ -89,6 +89,11 @@ impl<'a> Fields<'a> {
         Some(self.optional(name, about)?.map_or(Field::Unmanaged, Field::Exactly))
     }
 
+    /// Accepts a key, whatever its value.
+    pub fn skip(&mut self, name: &'static str) {
+        self.known.push(Key { name, about: "", is_required: false, schema: || json!({}) });
+    }
+
     /// Reads, as a narrower type, a key that has been asked for already: an entry's `name`.
     pub fn reread<T: FromYaml>(&mut self, name: &str) -> Option<T> {
         let value = self.find(name)?.value;

@@ -69,7 +69,7 @@ checked_string!(
     })
 );
 
-/// What a site outside AWS runs.
+/// What a site outside AWS runs. Its name is also the policy's key for such sites.
 #[derive(
     Debug,
     Clone,
@@ -81,6 +81,7 @@ checked_string!(
     Hash,
     strum::IntoStaticStr,
     strum::EnumString,
+    strum::VariantArray,
 )]
 #[strum(serialize_all = "lowercase")]
 pub enum Platform {

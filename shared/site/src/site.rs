@@ -12,8 +12,8 @@ use crate::{Credentials, SitePort};
 pub trait SiteKind: Section + Clone + Debug + 'static {
     const KIND: Kind;
     const PLATFORM: Platform;
-    /// The policy's key for the list of sites, and its description.
-    const SITES: (&'static str, &'static str);
+    /// Describes the policy's list of such sites.
+    const ABOUT: &'static str;
     /// A site's key for its list of entries, and its description.
     const ENTRIES: (&'static str, &'static str);
 
@@ -21,6 +21,9 @@ pub trait SiteKind: Section + Clone + Debug + 'static {
     type Entry: Section + Clone + Debug;
     /// Its snapshots must be valid entries: `undo` applies them.
     type Repairer: Repairer<Resource: Clone> + 'static;
+
+    /// As far as the policy alone can tell.
+    fn is_same_place(&self, other: &Self) -> bool;
 
     fn credentials(&self) -> Option<&Credentials>;
 
@@ -38,13 +41,30 @@ pub struct Site<K: SiteKind> {
 impl<K: SiteKind> Site<K> {
     /// Reads the kind's top-level list. A site's `mode` is the default of its entries.
     pub fn read_all(fields: &mut Fields<'_>, mode: Mode) -> Option<Vec<Self>> {
-        let written = fields.optional::<Entries<Written<K>>>(K::SITES.0, K::SITES.1)?;
+        let key = K::PLATFORM.into();
+        let written = fields.optional::<Entries<Written<K>>>(key, K::ABOUT)?;
         let site = |Entry { source, body }: Entry<Written<K>>| Self {
             scope: Scope::Site { platform: K::PLATFORM, name: source.name },
             access: body.access,
             entries: body.list.0.with_mode(source.mode),
         };
-        Some(written.into_iter().flat_map(|sites| sites.with_mode(mode)).map(site).collect())
+        let sites: Vec<_> =
+            written.into_iter().flat_map(|it| it.with_mode(mode)).map(site).collect();
+        for (count, site) in sites.iter().enumerate() {
+            let mut earlier = sites.iter().take(count);
+            if let Some((other, name)) = earlier.find_map(|it| Some((it, it.shares_with(site)?))) {
+                let message = format!("{} and {} both govern `{name}`", other.scope, site.scope);
+                let help = "they lead to one place, so they could fight; list it under one of them";
+                fields.refuse::<()>(key, message, help);
+            }
+        }
+        Some(sites)
+    }
+
+    fn shares_with(&self, other: &Self) -> Option<&str> {
+        let mut names = self.entries.iter().map(|entry| entry.source.name.as_str());
+        let is_listed = |name: &&str| other.entries.iter().any(|entry| entry.source.name == *name);
+        self.access.is_same_place(&other.access).then(|| names.find(is_listed))?
     }
 
     pub fn repairer(&self, port: Rc<dyn SitePort>) -> K::Repairer {
@@ -63,7 +83,7 @@ checked_string!(
     /// It becomes a part of ledger keys, commands and messages.
     SiteName,
     "a site's name: use letters, digits, `.`, `-` and `_`",
-    |text| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte))
+    |text| text.chars().all(|it| it.is_alphanumeric() || ".-_".contains(it))
 );
 parsed_from_text!(SiteName, "a site's name");
 

@@ -6,5 +6,6 @@ mod check;
 mod digest;
 mod reading;
 mod schema;
+mod sites;
 
 const SAMPLE: &str = include_str!("sample.yaml");
