@@ -47,7 +47,14 @@ pub struct Retry {
     /// Of these calls alone. Reaching it is [`Fault::Unreachable`].
     limit: Option<Instant>,
     jitter: RefCell<fastrand::Rng>,
-    writes: Cell<usize>,
+    writes: Cell<Writes>,
+}
+
+/// How many calls of [`Retry::write`] there have been.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Writes {
+    pub sent: usize,
+    pub accepted: usize,
 }
 
 impl Retry {
@@ -59,7 +66,7 @@ impl Retry {
     /// With repeatable jitter.
     pub fn seeded(deadline: Option<Instant>, seed: u64) -> Self {
         let jitter = RefCell::new(fastrand::Rng::with_seed(seed));
-        Self { deadline, limit: None, jitter, writes: Cell::new(0) }
+        Self { deadline, limit: None, jitter, writes: Cell::default() }
     }
 
     /// One that also stops at `limit`. A call that this stops is [`Fault::Unreachable`].
@@ -133,11 +140,12 @@ impl Retry {
     where
         F: Future<Output = CloudResult<T>>,
     {
-        self.call_despite(faults, call).await.inspect(|_| self.writes.update(|count| count + 1))
+        self.writes.update(|it| Writes { sent: it.sent + 1, ..it });
+        let answer = self.call_despite(faults, call).await;
+        answer.inspect(|_| self.writes.update(|it| Writes { accepted: it.accepted + 1, ..it }))
     }
 
-    /// How many calls of [`Self::write`] were accepted.
-    pub(crate) fn writes(&self) -> usize {
+    pub(crate) fn writes(&self) -> Writes {
         self.writes.get()
     }
 

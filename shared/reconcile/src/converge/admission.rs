@@ -55,6 +55,11 @@ impl Admission {
         run.guard.reserve(&proposal).await.map_err(|veto| run.explain(veto))
     }
 
+    /// Every change that it has admitted.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
     /// Refunds the changes that are `left`, and returns the others. If it is unknown what is left,
     /// all may have happened.
     pub async fn settle(mut self, run: &Run<'_>, left: Option<&[&Change]>) -> Vec<Change> {

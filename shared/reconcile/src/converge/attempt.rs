@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Repairer, admission::Admission};
-use crate::{Change, CloudError, Fault, Item, Plan, Record, Run, Status, Verdict, Veto};
+use serde_json::Value;
+
+use super::{Repairer, admission::Admission, surprise::is_explained};
+use crate::{Change, CloudError, Fault, Item, Lag, Plan, Record, Run, Status, Verdict, Veto};
 
 /// Plans made for one resource before a lost race counts as a failure.
 const ATTEMPTS: usize = 4;
@@ -25,8 +27,16 @@ pub struct Ending<Edit> {
     pub remaining: Option<Plan<Edit>>,
     /// Why it stopped before every write was made and read back.
     pub stop: Option<Stop>,
-    /// Writes came before a refusal, and there was no time to wait for them to show.
+    /// The last read is in doubt, and there was no time to wait for a better one.
     may_lag: bool,
+}
+
+/// What an attempt learns on its way.
+struct Progress<'a> {
+    /// The snapshot that the first write was planned from.
+    before: &'a mut Value,
+    /// A write got no answer, so it may or may not have been made.
+    was_unanswered: bool,
 }
 
 pub enum Stop {
@@ -87,16 +97,44 @@ fn is_refusal(error: &CloudError) -> bool {
 }
 
 impl<R: Repairer> Attempt<'_, R> {
-    /// Leaves the latest reading in `resource`. Each further plan goes through `admission`.
+    /// Leaves the latest reading in `resource`, and in `before` the last one from before any write.
+    /// Each further plan goes through `admission`.
     pub async fn make(
+        &self,
+        resource: &mut R::Resource,
+        before: &mut Value,
+        first: &Plan<R::Edit>,
+        admission: &mut Admission,
+    ) -> Ending<R::Edit> {
+        let earlier = self.run.retry.writes();
+        let mut progress = Progress { before, was_unanswered: false };
+        let ending = self.write(resource, first, admission, &mut progress).await;
+        if R::LAG == Lag::Never || !ending.is_certain() {
+            return ending;
+        }
+        // No plan says what a repair that stopped halfway must read as. A kind may also take one
+        // change's refusal in its stride, and its plan then asks for nothing more.
+        let has_written =
+            progress.was_unanswered || self.run.retry.writes().accepted > earlier.accepted;
+        let is_in_doubt = ending.stop.is_some()
+            || ending.has_more_failures_than(first)
+            || !is_explained(
+                progress.before,
+                admission.changes(),
+                &self.repairer.snapshot(resource),
+            );
+        if has_written && is_in_doubt { self.read_again(resource, ending).await } else { ending }
+    }
+
+    async fn write(
         &self,
         resource: &mut R::Resource,
         first: &Plan<R::Edit>,
         admission: &mut Admission,
+        progress: &mut Progress<'_>,
     ) -> Ending<R::Edit> {
         let mut delays = self.run.retry.delays().take(ATTEMPTS - 1);
-        let (mut later, mut was_unanswered) = (None, false);
-        let earlier_writes = self.run.retry.writes();
+        let (mut later, earlier) = (None, self.run.retry.writes());
         loop {
             let edits = later.as_ref().unwrap_or(first).edits();
             let (plan, admitted) = match self.repairer.write(self.run, resource, &edits).await {
@@ -109,35 +147,27 @@ impl<R: Repairer> Attempt<'_, R> {
                     let admitted = admission.finish_creation(self.run, &plan).await;
                     (plan, admitted)
                 }
-                Ok(()) => {
-                    let ending = self.read_back(resource).await;
-                    // A kind may take one change's refusal in its stride. Its plan then asks for
-                    // nothing more, whether or not the read shows the other writes.
-                    let is_half_done = ending.has_more_failures_than(first)
-                        && self.run.retry.writes() > earlier_writes;
-                    return match is_half_done {
-                        true => self.read_again(resource, ending).await,
-                        false => ending,
-                    };
-                }
+                Ok(()) => return self.read_back(resource).await,
                 Err(error) => {
                     let is_stale =
                         matches!(error.fault, Fault::Raced | Fault::NotFound | Fault::Unreachable);
                     let again = self.run.retry.wait(delays.next().filter(|_| is_stale)).await;
-                    was_unanswered |= error.fault == Fault::Unreachable;
-                    // No plan says what a half-done repair must read as, so only time can tell.
-                    let is_half_done = is_refusal(&error)
-                        && (was_unanswered || self.run.retry.writes() > earlier_writes);
-                    let may_lag = is_half_done
-                        && !self.run.retry.wait(Some(TIME_FOR_READS_TO_CATCH_UP)).await;
+                    progress.was_unanswered |= error.fault == Fault::Unreachable;
+                    let is_untouched = R::LAG != Lag::Never
+                        && error.fault == Fault::Raced
+                        && self.run.retry.writes().sent == earlier.sent;
                     let stop = Some(Stop::Failed(error));
                     *resource = match self.repairer.refresh(self.run, resource).await {
                         Ok(Some(fresh)) => fresh,
                         Ok(None) | Err(_) => return Ending::new(None, stop),
                     };
+                    // The first reading may have been stale, from the middle of another repair.
+                    if is_untouched {
+                        *progress.before = self.repairer.snapshot(resource);
+                    }
                     let plan = (self.plan)(resource);
                     if !again || plan.repairs().next().is_none() {
-                        return Ending { remaining: Some(plan), stop, may_lag };
+                        return Ending::new(Some(plan), stop);
                     }
                     let admitted = admission.extend(self.run, &plan).await;
                     (plan, admitted)
@@ -150,15 +180,24 @@ impl<R: Repairer> Attempt<'_, R> {
         }
     }
 
+    /// Only time can tell a stale read from a true one.
     async fn read_again(
         &self,
         resource: &mut R::Resource,
         ending: Ending<R::Edit>,
     ) -> Ending<R::Edit> {
-        match self.run.retry.wait(Some(TIME_FOR_READS_TO_CATCH_UP)).await {
-            true => self.read_back(resource).await,
-            false => Ending { may_lag: true, ..ending },
+        if !self.run.retry.wait(Some(TIME_FOR_READS_TO_CATCH_UP)).await {
+            return Ending { may_lag: true, ..ending };
         }
+        if ending.stop.is_none() {
+            return self.read_back(resource).await;
+        }
+        let fresh = self.repairer.refresh(self.run, resource).await.ok().flatten();
+        let remaining = fresh.map(|fresh| {
+            *resource = fresh;
+            (self.plan)(resource)
+        });
+        Ending { remaining, ..ending }
     }
 
     /// Waits for accepted writes to show. It never writes: a read that lags behind them would give

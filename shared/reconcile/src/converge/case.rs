@@ -140,7 +140,8 @@ impl<'a, R: Repairer> Case<'a, R> {
         };
         let attempt =
             Attempt { repairer: self.repairer, run, _record: &record, plan: &|it| self.plan(it) };
-        let mut ending = attempt.make(&mut resource, &plan, &mut admission).await;
+        let mut before = begun[0].before.clone();
+        let mut ending = attempt.make(&mut resource, &mut before, &plan, &mut admission).await;
         // A resource that was created has only now got its id.
         self.name = self.repairer.name_of(&resource);
         self.await_unseen(&plan, &mut ending).await;
@@ -148,7 +149,7 @@ impl<'a, R: Repairer> Case<'a, R> {
         let left = ending.unwritten();
         let changes = admission.settle(self.run, left.as_deref()).await;
         let [begun] = begun;
-        let applied = AppliedRepair { resource: &self.name, ..begun };
+        let applied = AppliedRepair { resource: &self.name, before, ..begun };
         let fate = match self.snapshot_after(&resource, &plan, &ending) {
             None => Fate::Unknown(applied),
             Some(after) if after == applied.before => Fate::Unwritten,

@@ -6,6 +6,7 @@ mod attempt;
 mod case;
 mod explain;
 mod slow;
+mod surprise;
 #[cfg(test)]
 mod tests;
 
@@ -63,7 +64,8 @@ pub trait Reconciler {
 pub trait Repairer {
     /// Labels its findings.
     const KIND: Kind;
-    /// Decides what a write means that does not read back.
+    /// Decides what a write means that does not read back. A kind whose reads lag makes its writes
+    /// through [`Retry::write`](crate::Retry::write).
     const LAG: Lag = Lag::Never;
     /// One resource as it was read, with all that planning needs to know.
     type Resource;

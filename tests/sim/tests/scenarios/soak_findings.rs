@@ -242,3 +242,51 @@ async fn a_modification_that_rds_has_already_had_is_no_failure() {
 
     assert_eq!(statuses(&outcome), [("db:orders", Repaired)]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_read_back_from_before_the_drift_is_not_kept_as_the_state_after_the_repair() {
+    let cloud = Cloud::new();
+    cloud.share_ledger();
+    cloud.acls.add("acl-1", &[], &[]);
+    let long_ago = Past::of(&cloud);
+    cloud.acls.add("acl-1", &[], &[&format!("1 {SSH}"), &format!("200 {HTTPS}")]);
+    cloud.calls.before("DeleteNetworkAclEntry", |cloud| {
+        cloud.calls.lag("DescribeNetworkAcls", long_ago, LAG);
+    });
+
+    cloud
+        .sweep("network_acls: [{name: band, match: {all: true}, numbers: 1-9, ingress: []}]")
+        .await;
+
+    let history = cloud.ledger().history(None).await.unwrap();
+    assert_eq!(history[0].after["ingress"][0]["number"], 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_never_arrived_is_not_repaired_by_a_read_from_before_the_drift() {
+    let cloud = Cloud::new();
+    cloud.acls.add("acl-1", &[], &[]);
+    let long_ago = Past::of(&cloud);
+    cloud.acls.add("acl-1", &[], &[&format!("1 {SSH}"), &format!("2 {HTTPS}")]);
+    cloud.calls.before("DeleteNetworkAclEntry", |cloud| {
+        cloud.calls.lag("DescribeNetworkAcls", long_ago, LAG);
+    });
+    cloud.calls.fail("DeleteNetworkAclEntry", Fault::Unreachable, 1);
+
+    let outcome = cloud.sweep("network_acls: [{name: app, match: {all: true}, ingress: []}]").await;
+
+    assert_eq!(statuses(&outcome), [("acl-1", Failed)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_repair_that_finds_its_work_done_before_its_first_write_leaves_no_record() {
+    let cloud = Cloud::new();
+    cloud.share_ledger();
+    cloud.acls.add("acl-1", &[], &[&format!("1 {SSH}")]);
+    cloud.calls.allow("DescribeNetworkAcls", 2);
+    cloud.calls.before("DescribeNetworkAcls", |cloud| cloud.acls.add("acl-1", &[], &[]));
+
+    cloud.sweep("network_acls: [{name: app, match: {all: true}, ingress: []}]").await;
+
+    assert_eq!(cloud.ledger().history(None).await.unwrap(), []);
+}

@@ -56,10 +56,16 @@ impl Books {
     }
 
     /// Books a write under its caller's latest record of that unit, if `fits` it. Says if it did.
-    pub fn write(&mut self, unit: &str, states: &States, fits: impl Fn(&Repair) -> bool) -> bool {
+    /// `fits` is also told whether the record has had a write.
+    pub fn write(
+        &mut self,
+        unit: &str,
+        states: &States,
+        fits: impl Fn(&Repair, bool) -> bool,
+    ) -> bool {
         let caller = Caller::current();
         let mut own = self.begun.iter_mut().rev().filter(|it| Rc::ptr_eq(&it.by, &caller));
-        let begun = own.find(|it| it.unit == unit && fits(&it.repair));
+        let begun = own.find(|it| it.unit == unit && fits(&it.repair, it.first_write.is_some()));
         let id = begun.map(|begun| {
             begun.first_write.get_or_insert_with(Instant::now);
             begun.repair.id.clone()

@@ -110,8 +110,9 @@ impl Estate {
         let Some(ledger) = ledger else { return Ok(()) };
         for unit in &units {
             for written in self.stage.written(unit, &write) {
-                let fits = |begun: &Repair| {
-                    written.holder.as_ref().is_none_or(|holder| *holder == begun.resource)
+                // A holder's record is of one batch, even if closing it failed.
+                let fits = |begun: &Repair, is_written: bool| {
+                    (written.holder.as_ref()).is_none_or(|it| *it == begun.resource && !is_written)
                         && stored_repair(ledger, &begun.id).is_some_and(|it| !it.is_complete)
                 };
                 let is_recorded = self.books.write(unit, &self.states, fits);
@@ -165,7 +166,11 @@ impl Estate {
             });
             Promise::Convergence.requires(is_excused, || format!("{aspect:?} still drifts"))?;
         }
-        self.stage.judge_convergence(&self.cloud, &self.timeline)
+        let is_held = |subject: &str| {
+            let mut own = self.findings.iter().filter(|it| self.stage.subject_of(it) == subject);
+            own.any(|finding| self.limit.excuses(subject, finding, &self.findings, &self.picture))
+        };
+        self.stage.judge_convergence(&self.timeline, &is_held)
     }
 
     /// Returns the picture that the new one replaces, and the units that have changed.

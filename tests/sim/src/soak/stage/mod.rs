@@ -75,7 +75,8 @@ pub trait Stage {
     /// The checks that only this kind has, after [`Self::look`] has seen the write.
     fn judge_write(&mut self, write: &Write<'_>) -> Verdict;
 
-    fn judge_convergence(&self, _: &Cloud, _: &Timeline) -> Verdict {
+    /// `is_held` says which subjects the removal limit rightly keeps as they are.
+    fn judge_convergence(&self, _: &Timeline, _is_held: &dyn Fn(&str) -> bool) -> Verdict {
         Ok(())
     }
 

@@ -247,9 +247,10 @@ dns_records: [{{name: mail, zone: corp.example, record: mail, type: A, ttl: {TTL
         Ok(())
     }
 
-    fn judge_convergence(&self, _: &Cloud, timeline: &Timeline) -> Verdict {
+    fn judge_convergence(&self, timeline: &Timeline, is_held: &dyn Fn(&str) -> bool) -> Verdict {
         let requires = |is_kept, what| Promise::Convergence.requires(is_kept, || what);
-        for line @ Line { holder, key, data } in &self.now.lines {
+        let lines = self.now.lines.iter().filter(|line| !is_held(&line.holder));
+        for line @ Line { holder, key, data } in lines {
             let is_wanted = timeline.holds(&Fact::Wants(line.aspect(), data.clone()));
             requires(is_wanted, format!("{holder} still claims {key}"))?;
             // Its record has given way to someone else's, which is judged as drift.
@@ -264,8 +265,8 @@ dns_records: [{{name: mail, zone: corp.example, record: mail, type: A, ttl: {TTL
             requires(self.now.is_as_claimed(line), format!("{key} is not as {holder} claims"))?;
             if key.kind == RecordType::Ptr {
                 let name = Aspect::new(holder, &format!("{} A", data.trim_end_matches('.')));
-                let is_held = !timeline.holds(&Fact::Drifts(name));
-                requires(is_held, format!("{key} points to {data}, which is not {holder}'s"))?;
+                let is_its_own = !timeline.holds(&Fact::Drifts(name));
+                requires(is_its_own, format!("{key} points to {data}, which is not {holder}'s"))?;
             } else if self.has_pointers && holder != FIXED {
                 let exists = self.now.records.keys().any(|it| it.to_string() == pointer_to(data));
                 requires(exists, format!("{key} has no PTR record"))?;

@@ -1,0 +1,55 @@
+//! Whether a read-back shows our changes and nothing else.
+//!
+//! An empty plan does not prove a read fresh: a state from before the drift met the policy too.
+
+use serde_json::Value;
+
+use crate::Change;
+
+/// Whether `changes` account for how each list of rules differs between two snapshots.
+pub fn is_explained(before: &Value, changes: &[Change], after: &Value) -> bool {
+    let fields = before.as_object().into_iter().flatten();
+    let mut lists = fields.filter_map(|(field, old)| {
+        let (old, new) = (old.as_array()?, after.get(field)?.as_array()?);
+        old.iter().chain(new).all(Value::is_object).then_some((field, old, new))
+    });
+    lists.all(|(field, old, new)| {
+        let own = || changes.iter().filter(|change| change.field == *field);
+        let removed: Vec<_> = own().filter_map(|it| Some(&it.before.as_ref()?.data)).collect();
+        let added: Vec<_> = own().filter_map(|it| Some(&it.after.as_ref()?.data)).collect();
+        let is_there = |rule: &Value| new.contains(rule) || removed.contains(&rule);
+        old.iter().chain(added.iter().copied()).all(is_there)
+            && new.iter().all(|rule| old.contains(rule) || added.contains(&rule))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::State;
+
+    fn explains(after: &[u16]) -> bool {
+        let rules = |ports: &[u16]| ports.iter().map(|it| json!({"port": it})).collect::<Value>();
+        let state = |port| Some(State { data: json!({"port": port}), text: String::new() });
+        let narrowing = [Change::between("ingress", state(22), state(2222))];
+        is_explained(
+            &json!({"ingress": rules(&[22, 80])}),
+            &narrowing,
+            &json!({"ingress": rules(after)}),
+        )
+    }
+
+    #[test]
+    fn a_list_with_our_change_and_no_other_is_explained() {
+        assert!(explains(&[80, 2222]));
+    }
+
+    #[test]
+    fn a_rule_that_came_or_went_without_us_or_one_of_ours_that_is_missing_is_not() {
+        assert!(!explains(&[80, 443, 2222]));
+        assert!(!explains(&[2222]));
+        assert!(!explains(&[80]));
+    }
+}
