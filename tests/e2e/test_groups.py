@@ -132,3 +132,16 @@ def test_apply_creates_a_declared_group_and_deletes_it(cli, aws, vpc):
     [group] = apply("egress: []")
     assert rules(aws, group, egress=True) == []
     assert apply("state: absent") == [group]
+
+
+def test_a_write_that_gets_no_answer_is_not_sent_again_before_a_read(function, aws, proxy, vpc):
+    group = create_group(aws, vpc, (22, WORLD, "ssh"))
+    proxy.fail("RevokeSecurityGroupIngress", "InternalError", status=500, times=1)
+    network = function("network", f"{HEADER}- {{name: web, match: {{name: web}}, ingress: []}}")
+
+    assert statuses(network.invoke(SWEEP)) == ["repaired"]
+
+    actions = [request.action for request in proxy.requests()]
+    assert actions[actions.index("RevokeSecurityGroupIngress") + 1].startswith("Describe")
+    assert rules(aws, group) == []
+    assert_settled(network, proxy)

@@ -1,5 +1,6 @@
 //! What the EC2 ports have in common.
 
+use aws_config::{SdkConfig, retry::RetryConfig};
 use aws_sdk_ec2::{
     Client,
     types::{Filter, Tag, Vpc},
@@ -24,7 +25,20 @@ pub(crate) fn tags(list: Option<Vec<Tag>>) -> Tags {
     list.into_iter().flatten().filter_map(pair).collect()
 }
 
+/// Clients are kept by type, so this one has its own.
+#[derive(Clone)]
+struct Writer(Client);
+
 impl Aws {
+    /// A client that sends each call once. Sent again after a lost reply, a write would be refused
+    /// as if someone else had made it, and would be missing from history.
+    pub(crate) fn ec2_writer(&self, scope: &Scope) -> CloudResult<Client> {
+        let new = |config: &SdkConfig| {
+            Writer(Client::new(&config.to_builder().retry_config(RetryConfig::disabled()).build()))
+        };
+        self.client(scope, new).map(|Writer(client)| client)
+    }
+
     pub(crate) async fn names_of_vpcs(&self, scope: &Scope) -> CloudResult<VpcNames> {
         let request = self.client(scope, Client::new)?.describe_vpcs();
         let names = list!("DescribeVpcs", request, set_next_token(next_token), |page| {

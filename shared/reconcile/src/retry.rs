@@ -47,14 +47,7 @@ pub struct Retry {
     /// Of these calls alone. Reaching it is [`Fault::Unreachable`].
     limit: Option<Instant>,
     jitter: RefCell<fastrand::Rng>,
-    writes: Cell<Writes>,
-}
-
-/// How many calls of [`Retry::write`] there have been.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Writes {
-    pub sent: usize,
-    pub accepted: usize,
+    writes: Cell<usize>,
 }
 
 impl Retry {
@@ -140,12 +133,17 @@ impl Retry {
     where
         F: Future<Output = CloudResult<T>>,
     {
-        self.writes.update(|it| Writes { sent: it.sent + 1, ..it });
         let answer = self.call_despite(faults, call).await;
-        answer.inspect(|_| self.writes.update(|it| Writes { accepted: it.accepted + 1, ..it }))
+        let is_unanswered =
+            |it: &CloudError| matches!(it.fault, Fault::Unreachable | Fault::OutOfTime);
+        if answer.as_ref().err().is_none_or(is_unanswered) {
+            self.writes.update(|count| count + 1);
+        }
+        answer
     }
 
-    pub(crate) fn writes(&self) -> Writes {
+    /// How many calls of [`Self::write`] were accepted, or got no answer and so may have been.
+    pub(crate) fn writes(&self) -> usize {
         self.writes.get()
     }
 

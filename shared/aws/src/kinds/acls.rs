@@ -86,7 +86,7 @@ impl AclPort for Aws {
         let tags = TagSpecification::builder()
             .resource_type(ResourceType::NetworkAcl)
             .set_tags(Some(tag_list(tags)));
-        let request = self.client(scope, Client::new)?.create_network_acl();
+        let request = self.ec2_writer(scope)?.create_network_acl();
         let request = request.vpc_id(vpc).client_token(token).tag_specifications(tags.build());
         let id =
             request.send().await.during(action)?.network_acl.and_then(|acl| acl.network_acl_id);
@@ -94,28 +94,28 @@ impl AclPort for Aws {
     }
 
     async fn delete_acl(&self, scope: &Scope, acl: &str) -> CloudResult<()> {
-        let request = self.client(scope, Client::new)?.delete_network_acl().network_acl_id(acl);
+        let request = self.ec2_writer(scope)?.delete_network_acl().network_acl_id(acl);
         request.send().await.during("DeleteNetworkAcl").map(drop)
     }
 
     async fn tag_acl(&self, scope: &Scope, acl: &str, tags: &Tags) -> CloudResult<()> {
-        let request = self.client(scope, Client::new)?.create_tags().resources(acl);
+        let request = self.ec2_writer(scope)?.create_tags().resources(acl);
         request.set_tags(Some(tag_list(tags))).send().await.during("CreateTags").map(drop)
     }
 
     async fn associate(&self, scope: &Scope, association: &str, acl: &str) -> CloudResult<()> {
-        let request = self.client(scope, Client::new)?.replace_network_acl_association();
+        let request = self.ec2_writer(scope)?.replace_network_acl_association();
         let answer = request.association_id(association).network_acl_id(acl).send().await;
         answer.during("ReplaceNetworkAclAssociation").map(drop)
     }
 
     async fn create_entry(&self, scope: &Scope, acl: &str, entry: &RawEntry) -> CloudResult<()> {
-        let request = self.client(scope, Client::new)?.create_network_acl_entry();
+        let request = self.ec2_writer(scope)?.create_network_acl_entry();
         with_entry!(request, acl, entry).send().await.during("CreateNetworkAclEntry").map(drop)
     }
 
     async fn replace_entry(&self, scope: &Scope, acl: &str, entry: &RawEntry) -> CloudResult<()> {
-        let request = self.client(scope, Client::new)?.replace_network_acl_entry();
+        let request = self.ec2_writer(scope)?.replace_network_acl_entry();
         with_entry!(request, acl, entry).send().await.during("ReplaceNetworkAclEntry").map(drop)
     }
 
@@ -127,7 +127,7 @@ impl AclPort for Aws {
         number: u16,
     ) -> CloudResult<()> {
         let request = self
-            .client(scope, Client::new)?
+            .ec2_writer(scope)?
             .delete_network_acl_entry()
             .network_acl_id(acl)
             .egress(direction == Direction::Egress)

@@ -170,7 +170,7 @@ impl GroupPort for Aws {
             vec![specification.resource_type(ResourceType::SecurityGroup).build()]
         });
         let request = self
-            .client(scope, Client::new)?
+            .ec2_writer(scope)?
             .create_security_group()
             .vpc_id(&group.vpc)
             .group_name(&group.name)
@@ -180,7 +180,7 @@ impl GroupPort for Aws {
     }
 
     async fn delete_group(&self, scope: &Scope, group: &str) -> CloudResult<Deletion> {
-        let request = self.client(scope, Client::new)?.delete_security_group().group_id(group);
+        let request = self.ec2_writer(scope)?.delete_security_group().group_id(group);
         match request.send().await {
             Err(error) if error.code() == Some("DependencyViolation") => {
                 Ok(Deletion::InUse(error.message().unwrap_or("DependencyViolation").to_owned()))
@@ -196,7 +196,7 @@ impl GroupPort for Aws {
         key: &str,
         value: &str,
     ) -> CloudResult<()> {
-        let request = self.client(scope, Client::new)?.create_tags().resources(group);
+        let request = self.ec2_writer(scope)?.create_tags().resources(group);
         request.tags(tag(key, value)).send().await.during("CreateTags").map(drop)
     }
 
@@ -207,7 +207,7 @@ impl GroupPort for Aws {
         direction: Direction,
         permissions: &[RawPermission],
     ) -> CloudResult<()> {
-        let client = self.client(scope, Client::new)?;
+        let client = self.ec2_writer(scope)?;
         let permissions = Some(permissions.iter().map(ip_permission).collect());
         match direction {
             Direction::Ingress => {
@@ -232,7 +232,7 @@ impl GroupPort for Aws {
     ) -> CloudResult<()> {
         let update = SecurityGroupRuleUpdate::builder().security_group_rule_id(rule);
         let update = update.security_group_rule(rule_request(permission)).build();
-        let request = self.client(scope, Client::new)?.modify_security_group_rules();
+        let request = self.ec2_writer(scope)?.modify_security_group_rules();
         let answer = request.group_id(group).security_group_rules(update).send().await;
         answer.during("ModifySecurityGroupRules").map(drop)
     }
@@ -244,7 +244,7 @@ impl GroupPort for Aws {
         direction: Direction,
         rules: &[&str],
     ) -> CloudResult<()> {
-        let client = self.client(scope, Client::new)?;
+        let client = self.ec2_writer(scope)?;
         let ids = Some(rules.iter().map(|&id| id.to_owned()).collect());
         match direction {
             Direction::Ingress => {

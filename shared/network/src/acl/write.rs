@@ -166,7 +166,7 @@ impl Writer<'_> {
             let detail = format!("it still has {}", fresh.subnets.keys().format(", "));
             return Err(raced("deleting it", &detail));
         }
-        retry.call(|| self.acls.port.delete_acl(scope, &acl.id)).await?;
+        retry.write(&[], || self.acls.port.delete_acl(scope, &acl.id)).await?;
         self.slot.life = Life::Deleted;
         Ok(())
     }

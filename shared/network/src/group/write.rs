@@ -59,7 +59,7 @@ impl Writer<'_> {
             }
         }
         let id = self.slot.label();
-        self.slot.history = match retry.call(|| port.delete_group(scope, &id)).await? {
+        self.slot.history = match retry.write(&[], || port.delete_group(scope, &id)).await? {
             Deletion::Done => History::Deleted,
             Deletion::InUse(refusal) => History::InUse(refusal),
         };

@@ -29,14 +29,8 @@ pub struct Ending<Edit> {
     pub stop: Option<Stop>,
     /// The last read is in doubt, and there was no time to wait for a better one.
     may_lag: bool,
-}
-
-/// What an attempt learns on its way.
-struct Progress<'a> {
-    /// The snapshot that the first write was planned from.
-    before: &'a mut Value,
-    /// A write got no answer, so it may or may not have been made.
-    was_unanswered: bool,
+    /// It stopped before any write was carried out, so whatever has changed is someone else's doing.
+    pub is_untouched: bool,
 }
 
 pub enum Stop {
@@ -54,9 +48,11 @@ impl<Edit> Ending<Edit> {
     }
 
     /// The changes that are known not to have been made. `None` if any may have been.
-    pub fn unwritten(&self) -> Option<Vec<&Change>> {
+    pub fn unwritten(&self, lag: Lag) -> Option<Vec<&Change>> {
+        // A write that was accepted and does not show may be late, or may have been put back.
+        let was_accepted = self.stop.is_none() && lag != Lag::Never;
         let items = self.remaining.as_ref()?.items.iter();
-        let items = items.filter(|item| item.edit().is_some() || is_refused(item));
+        let items = items.filter(|it| (it.edit().is_some() && !was_accepted) || is_refused(it));
         Some(items.flat_map(|item| &item.changes).collect())
     }
 
@@ -84,7 +80,7 @@ impl<Edit> Ending<Edit> {
     }
 
     fn new(remaining: Option<Plan<Edit>>, stop: Option<Stop>) -> Self {
-        Self { remaining, stop, may_lag: false }
+        Self { remaining, stop, may_lag: false, is_untouched: false }
     }
 }
 
@@ -97,33 +93,30 @@ fn is_refusal(error: &CloudError) -> bool {
 }
 
 impl<R: Repairer> Attempt<'_, R> {
-    /// Leaves the latest reading in `resource`, and in `before` the last one from before any write.
-    /// Each further plan goes through `admission`.
+    /// Leaves the latest reading in `resource`. `before` is the snapshot that `first` was planned
+    /// from. Each further plan goes through `admission`.
     pub async fn make(
         &self,
         resource: &mut R::Resource,
-        before: &mut Value,
+        before: &Value,
         first: &Plan<R::Edit>,
         admission: &mut Admission,
     ) -> Ending<R::Edit> {
-        let earlier = self.run.retry.writes();
-        let mut progress = Progress { before, was_unanswered: false };
-        let ending = self.write(resource, first, admission, &mut progress).await;
-        if R::LAG == Lag::Never || !ending.is_certain() {
+        let earlier_writes = self.run.retry.writes();
+        let ending = self.write(resource, first, admission).await;
+        let has_written = self.run.retry.writes() > earlier_writes;
+        if R::LAG == Lag::Brief && ending.stop.is_some() && !has_written {
+            return Ending { is_untouched: true, ..ending };
+        }
+        if !has_written || !ending.is_certain() {
             return ending;
         }
         // No plan says what a repair that stopped halfway must read as. A kind may also take one
         // change's refusal in its stride, and its plan then asks for nothing more.
-        let has_written =
-            progress.was_unanswered || self.run.retry.writes().accepted > earlier.accepted;
         let is_in_doubt = ending.stop.is_some()
             || ending.has_more_failures_than(first)
-            || !is_explained(
-                progress.before,
-                admission.changes(),
-                &self.repairer.snapshot(resource),
-            );
-        if has_written && is_in_doubt { self.read_again(resource, ending).await } else { ending }
+            || !is_explained(before, admission.changes(), &self.repairer.snapshot(resource));
+        if is_in_doubt { self.read_again(resource, ending).await } else { ending }
     }
 
     async fn write(
@@ -131,10 +124,9 @@ impl<R: Repairer> Attempt<'_, R> {
         resource: &mut R::Resource,
         first: &Plan<R::Edit>,
         admission: &mut Admission,
-        progress: &mut Progress<'_>,
     ) -> Ending<R::Edit> {
         let mut delays = self.run.retry.delays().take(ATTEMPTS - 1);
-        let (mut later, earlier) = (None, self.run.retry.writes());
+        let mut later = None;
         loop {
             let edits = later.as_ref().unwrap_or(first).edits();
             let (plan, admitted) = match self.repairer.write(self.run, resource, &edits).await {
@@ -152,19 +144,11 @@ impl<R: Repairer> Attempt<'_, R> {
                     let is_stale =
                         matches!(error.fault, Fault::Raced | Fault::NotFound | Fault::Unreachable);
                     let again = self.run.retry.wait(delays.next().filter(|_| is_stale)).await;
-                    progress.was_unanswered |= error.fault == Fault::Unreachable;
-                    let is_untouched = R::LAG != Lag::Never
-                        && error.fault == Fault::Raced
-                        && self.run.retry.writes().sent == earlier.sent;
                     let stop = Some(Stop::Failed(error));
                     *resource = match self.repairer.refresh(self.run, resource).await {
                         Ok(Some(fresh)) => fresh,
                         Ok(None) | Err(_) => return Ending::new(None, stop),
                     };
-                    // The first reading may have been stale, from the middle of another repair.
-                    if is_untouched {
-                        *progress.before = self.repairer.snapshot(resource);
-                    }
                     let plan = (self.plan)(resource);
                     if !again || plan.repairs().next().is_none() {
                         return Ending::new(Some(plan), stop);

@@ -12,8 +12,8 @@ use super::{
     slow::{NOT_SHOWN_YET, Unseen},
 };
 use crate::{
-    AppliedRepair, Fate, Fault, Finding, FollowUp, Item, Lag, Mode, Outcome, Particulars, Plan,
-    ReasonCode, Refusal, Run, SNOOZE_TAG, Status, Verdict, Veto,
+    AppliedRepair, Fate, Fault, Finding, FollowUp, Item, Lag, Mode, Outcome, Particulars,
+    Plan, ReasonCode, Refusal, Run, SNOOZE_TAG, Status, Verdict, Veto,
 };
 
 pub struct Case<'a, R> {
@@ -140,17 +140,18 @@ impl<'a, R: Repairer> Case<'a, R> {
         };
         let attempt =
             Attempt { repairer: self.repairer, run, _record: &record, plan: &|it| self.plan(it) };
-        let mut before = begun[0].before.clone();
-        let mut ending = attempt.make(&mut resource, &mut before, &plan, &mut admission).await;
+        let [begun] = begun;
+        let mut ending = attempt.make(&mut resource, &begun.before, &plan, &mut admission).await;
         // A resource that was created has only now got its id.
         self.name = self.repairer.name_of(&resource);
         self.await_unseen(&plan, &mut ending).await;
 
-        let left = ending.unwritten();
+        let left =
+            if ending.is_untouched { Some(plan.changes()) } else { ending.unwritten(R::LAG) };
         let changes = admission.settle(self.run, left.as_deref()).await;
-        let [begun] = begun;
-        let applied = AppliedRepair { resource: &self.name, before, ..begun };
+        let applied = AppliedRepair { resource: &self.name, ..begun };
         let fate = match self.snapshot_after(&resource, &plan, &ending) {
+            _ if ending.is_untouched => Fate::Unwritten,
             None => Fate::Unknown(applied),
             Some(after) if after == applied.before => Fate::Unwritten,
             Some(after) => Fate::Written(AppliedRepair {
@@ -276,6 +277,10 @@ impl<'a, R: Repairer> Case<'a, R> {
         match (left, &ending.stop) {
             (None, Some(_)) if !ending.remaining.as_ref().is_some_and(still_matches) => {
                 with(Status::Held).because("the entry stopped matching it during the repair")
+            }
+            (None, _) if ending.is_untouched => {
+                self.outcome.follow_up(&self.name, FollowUp::Retry);
+                with(Status::Pending).because("a second read found nothing to repair")
             }
             (None, _) => with(Status::Repaired),
             (Some(left), _) if left.edit().is_none() => self.unwritten(left),

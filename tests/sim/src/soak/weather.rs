@@ -207,9 +207,9 @@ impl Weather {
             return Err(Refusal::timeout());
         }
         let mut answer = self.carry_out(scope, &caller, action, &mut effect);
-        let changes_something = is_write(action) || matches!(action, "PutItem" | "DeleteItem");
-        // Its client is set never to send a batch again.
-        let may_be_resent = changes_something && action != "ChangeResourceRecordSets";
+        // The clients of EC2 and Route 53 are set never to send a write again.
+        let may_be_resent =
+            action.starts_with("ModifyDB") || matches!(action, "PutItem" | "DeleteItem" | PUBLISH);
         if may_be_resent && self.strikes(Mishap::ResentWrite) {
             self.travel(&caller).await;
             answer = self.carry_out(scope, &caller, action, &mut effect);

@@ -286,7 +286,8 @@ async fn a_repair_that_finds_its_work_done_before_its_first_write_leaves_no_reco
     cloud.calls.allow("DescribeNetworkAcls", 2);
     cloud.calls.before("DescribeNetworkAcls", |cloud| cloud.acls.add("acl-1", &[], &[]));
 
-    cloud.sweep("network_acls: [{name: app, match: {all: true}, ingress: []}]").await;
+    let outcome = cloud.sweep("network_acls: [{name: app, match: {all: true}, ingress: []}]").await;
 
+    assert_eq!(statuses(&outcome), [("acl-1", Pending)]);
     assert_eq!(cloud.ledger().history(None).await.unwrap(), []);
 }
