@@ -16,7 +16,7 @@ STAMPS := $(foreach tool,$(TOOLS),$(call stamp,$(tool)))
 PEER_STAMPS := $(foreach peer,$(PEERS),$(call stamp,$(peer)))
 
 .PHONY: help build dist demo bench test e2e cdk lint workflows tools lock
-.PHONY: ci cargo-test clippy conformance fuzz lint-text replay sabotage soak
+.PHONY: ci cargo-test clippy conformance fuzz interop lint-text replay sabotage soak
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -66,6 +66,17 @@ sabotage: ## Break the product in four ways, and see the simulation catch each
 conformance: build $(call stamp,tests) ## Check the contract in the sandbox AWS account ACCOUNT; ARGS=--rds
 	@PYTHONPATH=tests exec $(BIN)/python -m conformance --account '$(ACCOUNT)' $(ARGS)
 
+TOFU_VERSION := 1.11.5
+PROVIDER_VERSION := 6.46.0
+TOFU_ENV := $(ENVS)/tofu-$(TOFU_VERSION)-$(PROVIDER_VERSION)
+
+interop: build tools $(TOFU_ENV)/bin/tofu ## Run beside OpenTofu; needs micromamba, and 1.4 GB
+	@PYTHONPATH=tests exec $(BIN)/python -m interop --tofu $(TOFU_ENV) $(ARGS)
+
+$(TOFU_ENV)/bin/tofu:
+	micromamba create -q -y -p $(TOFU_ENV) -c conda-forge \
+		opentofu=$(TOFU_VERSION) terraform-provider-aws=$(PROVIDER_VERSION)
+
 CASES := 20000
 fuzz: ## Run the parsers' properties on CASES inputs each; SEED=N replays a run
 	@seed=$(or $(SEED),$$(od -An -N4 -tu4 /dev/urandom | tr -d ' ')); \
@@ -108,7 +119,7 @@ ACTIONLINT_ENV := $(ENVS)/actionlint-$(ACTIONLINT_VERSION)
 ACTIONLINT := $(or $(shell command -v actionlint),$(ACTIONLINT_ENV)/bin/actionlint)
 
 workflows: $(ACTIONLINT) ## Check the GitHub workflows; needs actionlint or micromamba
-	$(ACTIONLINT) .github/workflows/*.yml examples/plan-on-pull-request.yml
+	$(ACTIONLINT) .github/workflows/*.yml examples/*.yml
 
 $(ACTIONLINT_ENV)/bin/actionlint:
 	micromamba create -q -y -p $(ACTIONLINT_ENV) -c conda-forge actionlint=$(ACTIONLINT_VERSION)

@@ -7,6 +7,7 @@ mod filters;
 mod runner;
 mod signals;
 mod stack;
+mod terraform;
 
 use std::{env, io, process::ExitCode};
 

@@ -6,7 +6,19 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench import chart, table
-from bench.jobs import acls, cold, crowd, groups, large, launches, report, state, sweep, sync
+from bench.jobs import (
+    acls,
+    cold,
+    crowd,
+    groups,
+    large,
+    launches,
+    report,
+    state,
+    sweep,
+    sync,
+    terraform,
+)
 from bench.lab import Lab
 from bench.results import Result
 from harness.names import ROOT
@@ -23,6 +35,7 @@ JOBS: dict[str, Callable[[Lab], Result | list[Result]]] = {
     "crowd": crowd.measure,
     "large": large.measure,
     "state": state.measure,
+    "terraform": terraform.measure,
 }
 CHART = ROOT / "docs" / "performance.svg"
 

@@ -1,20 +1,23 @@
 //! `driftless import`
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::{
-    Args,
+    Args, ValueHint,
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use driftless_engine::Session;
-use driftless_import::{Selection, TagFilter, import_among};
+use driftless_import::{Imported, Purpose, Selection, TagFilter, import_among};
 use driftless_policy::{Owner, VpcId};
-use driftless_reconcile::{Clock, Intent, Kind, Retry};
+use driftless_reconcile::{AccountId, Clock, Intent, Kind, Retry};
 use driftless_report::Exit;
 
 use crate::{
     arguments::{Format, Global},
     console::Console,
     runner::{connect, spinner},
+    terraform,
 };
 
 #[derive(Debug, Args)]
@@ -41,6 +44,14 @@ pub struct Arguments {
     /// The policy's `owner` [default: aws-ACCOUNT]
     #[arg(long, value_name = "NAME")]
     owner: Option<Owner>,
+    /// Describe what this Terraform plan's code declares, offline; - is stdin
+    #[arg(long, value_name = "PLAN", value_hint = ValueHint::FilePath)]
+    terraform: Option<PathBuf>,
+    /// Print only entries, for `include`, and start their names with this
+    #[arg(long, value_name = "NAME", requires = "terraform", conflicts_with = "owner")]
+    workspace: Option<Owner>,
+    #[arg(long, value_name = "ID", requires = "terraform", help = terraform::ABOUT_ACCOUNT)]
+    account: Option<AccountId>,
 }
 
 fn kinds() -> impl TypedValueParser<Value = Kind> {
@@ -50,14 +61,17 @@ fn kinds() -> impl TypedValueParser<Value = Kind> {
 }
 
 pub async fn run(arguments: Arguments, global: &Global, console: &Console) -> Result<Exit> {
-    let Arguments { kind, id, name, vpc, tag, exclude_tag, owner } = arguments;
+    let Arguments { kind, id, name, vpc, tag, exclude_tag, owner, terraform, workspace, account } =
+        arguments;
     let selection = Selection { kinds: kind, ids: id, names: name, vpcs: vpc, tags: tag };
-    let (aws, home) = connect(global).await?;
-    let retry = &Retry::until(None);
-    let session = Session { home: &home, intent: Intent::Plan, clock: Clock::system(), retry };
-    let imported = {
-        let _progress = spinner("Reading");
-        import_among(&aws.kinds(None), session, &selection, owner.as_ref()).await?
+    let imported = match terraform {
+        None => live(global, &selection, owner.as_ref()).await?,
+        Some(file) => {
+            let (given, plan) =
+                (terraform::whereabouts(account, global)?, terraform::read_plan(&file)?);
+            let purpose = workspace.as_ref().map_or(Purpose::Policy(owner.as_ref()), Purpose::Part);
+            driftless_terraform::import(&plan, &given, &selection, purpose).await?
+        }
     };
     let imported = imported.without(&exclude_tag)?;
     let policy = match console.format {
@@ -69,4 +83,11 @@ pub async fn run(arguments: Arguments, global: &Global, console: &Console) -> Re
     console.warn(&imported.warnings());
     console.print(policy)?;
     Ok(Exit::Done)
+}
+
+async fn live(global: &Global, selection: &Selection, owner: Option<&Owner>) -> Result<Imported> {
+    let (aws, home) = connect(global).await?;
+    let (_progress, retry) = (spinner("Reading"), &Retry::until(None));
+    let session = Session { home: &home, intent: Intent::Plan, clock: Clock::system(), retry };
+    Ok(import_among(&aws.kinds(None), session, selection, owner).await?)
 }

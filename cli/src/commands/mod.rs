@@ -2,6 +2,7 @@
 
 mod adopt;
 mod apply;
+mod check;
 mod completions;
 mod doctor;
 mod explain;
@@ -39,9 +40,11 @@ pub enum Command {
     Explain(explain::Arguments),
     /// Print the live state as JSON, for `--state`
     Snapshot,
+    /// Show the drift that a Terraform plan would bring, offline
+    Check(check::Arguments),
     /// Take over existing DNS records that the policy wants
     Adopt(adopt::Arguments),
-    /// Print a report-mode policy that describes the live ACLs, groups and databases
+    /// Print a report-mode policy that describes live ACLs, groups and databases, or Terraform's
     Import(import::Arguments),
     /// Show a stack's last sweeps, open findings, snoozes and dead letters
     Status,
@@ -72,6 +75,7 @@ impl Command {
             Self::Apply(arguments) => apply::run(&arguments, global, console).await,
             Self::Explain(arguments) => explain::run(&arguments, global, console).await,
             Self::Snapshot => snapshot::run(global, console).await,
+            Self::Check(arguments) => check::run(arguments, global, console).await,
             Self::Adopt(arguments) => adopt::run(arguments, global, console).await,
             Self::Import(arguments) => import::run(arguments, global, console).await,
             Self::Status => status::run(global, console).await,

@@ -1,5 +1,7 @@
 //! What the DNS kind needs from EC2 and Route 53.
 
+use std::cmp::Ordering;
+
 use async_trait::async_trait;
 use driftless_policy::{VpcId, VpcNames};
 use driftless_reconcile::{CloudError, CloudResult, Scope};
@@ -24,6 +26,34 @@ impl Cursor {
 pub struct Page {
     pub sets: Vec<RecordSet>,
     pub next: Option<Cursor>,
+}
+
+impl Page {
+    /// Puts a whole zone in the order that [`Self::of`] needs.
+    pub fn sort(sets: &mut [RecordSet]) {
+        sets.sort_by(|one, other| compare(one, &cursor_at(other)));
+    }
+
+    /// What Route 53 would answer, for a port that holds the whole zone.
+    pub fn of(sorted: &[RecordSet], start: Option<&Cursor>, limit: u16) -> Self {
+        let first =
+            start.map_or(0, |start| sorted.partition_point(|it| compare(it, start).is_lt()));
+        let mut rest = sorted.iter().skip(first);
+        let sets = rest.by_ref().take(limit.into()).cloned().collect();
+        Self { sets, next: rest.next().map(cursor_at) }
+    }
+}
+
+fn cursor_at(set: &RecordSet) -> Cursor {
+    let (kind, set_id) = (Some(set.kind.clone()), set.set_id().map(Into::into));
+    Cursor { name: set.name.clone(), kind, set_id }
+}
+
+/// By labels from the right, so that all that is beneath a name follows it, as in Route 53.
+fn compare(set: &RecordSet, cursor: &Cursor) -> Ordering {
+    let by_name = set.name.as_str().rsplit('.').cmp(cursor.name.as_str().rsplit('.'));
+    let rest = (Some(&set.kind), set.set_id());
+    by_name.then_with(|| rest.cmp(&(cursor.kind.as_ref(), cursor.set_id.as_deref())))
 }
 
 /// A list is complete or an error, never partial.

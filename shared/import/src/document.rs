@@ -1,6 +1,6 @@
 //! The whole policy, as YAML or JSON. Neither leaves here without having been read back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use driftless_catalogue::kinds;
 use driftless_engine::Policy;
@@ -15,12 +15,28 @@ use crate::{ImportError, TagFilter, sets};
 const INTRODUCTION: &str =
     "Made by `driftless import`. Nothing is written until an entry has `mode: enforce`.";
 
+const ABOUT_PART: &str =
+    "Made by `driftless import`, for `include`. Its entries take the `mode` of the main file.";
+
 const ABOUT_SETS: &str = "Ranges that several rules have. Name them for what they are.";
+
+/// What the result is to be.
+#[derive(Debug, Clone, Copy)]
+pub enum Purpose<'a> {
+    /// A whole policy, perhaps with this `owner`.
+    Policy(Option<&'a Owner>),
+    /// A file for `include`. Its entries' names start with this, so that several such files combine.
+    Part(&'a Owner),
+}
 
 #[derive(Debug)]
 pub struct Imported {
-    scope: Scope,
+    pub(crate) home: Scope,
+    /// Empty if they are unknown.
+    scopes: Vec<Scope>,
     owner: String,
+    /// Set for a file that is to be included.
+    part: Option<String>,
     limits: Map<String, Value>,
     names: BTreeMap<String, String>,
     pub(crate) drafts: Vec<Draft>,
@@ -29,11 +45,18 @@ pub struct Imported {
 }
 
 impl Imported {
-    pub(crate) fn new(scope: &Scope, owner: Option<&Owner>) -> Self {
+    /// `scopes` are those that the policy will list, if any.
+    pub fn empty(home: &Scope, scopes: &[Scope], purpose: Purpose<'_>) -> Self {
+        let (owner, part) = match purpose {
+            Purpose::Policy(owner) => (owner, None),
+            Purpose::Part(name) => (None, Some(name.as_str().into())),
+        };
+        let by_account = format!("aws-{}", scopes.first().map_or("account", Scope::account));
         Self {
-            scope: scope.clone(),
-            owner: owner
-                .map_or_else(|| format!("aws-{}", scope.account()), |it| it.as_str().into()),
+            home: home.clone(),
+            scopes: scopes.into(),
+            owner: owner.map_or(by_account, |it| it.as_str().into()),
+            part,
             limits: Map::new(),
             names: BTreeMap::new(),
             drafts: Vec::new(),
@@ -41,14 +64,28 @@ impl Imported {
         }
     }
 
-    pub(crate) fn add(&mut self, Drafts { entries, notes, quotas, names }: Drafts) {
+    pub(crate) fn add(
+        &mut self,
+        scope: &Scope,
+        Drafts { mut entries, notes, quotas, names }: Drafts,
+    ) {
+        let taken: HashSet<_> = self.drafts.iter().map(|it| (it.kind, &it.name)).collect();
+        for draft in &mut entries {
+            self.part.iter().for_each(|part| draft.name.insert_str(0, &format!("{part}.")));
+            if taken.contains(&(draft.kind, &draft.name)) {
+                draft.name += &format!(".{}.{}", scope.account(), scope.region());
+            }
+        }
         self.names.extend(names);
         self.drafts.extend(entries);
         self.notes.extend(notes);
         for (limit, needed) in quotas {
+            let needed =
+                self.limits.get(limit).and_then(Value::as_u64).unwrap_or(0).max(needed as u64);
             self.limits.insert(limit.into(), needed.into());
+            let raised = if self.part.is_some() { "must be raised" } else { "is raised" };
             self.notes.push(format!(
-                "`limits.{limit}` is raised to {needed}, which the live rules need; set it to the \
+                "`limits.{limit}` {raised} to {needed}, which the live rules need; set it to the \
                  account's real quota"
             ));
         }
@@ -62,7 +99,7 @@ impl Imported {
         let note = format!("{} left out by tag", count(left_out, "resource"));
         self.notes.extend((!tags.is_empty()).then_some(note));
         match self.drafts.is_empty() {
-            true => Err(ImportError::NothingMatches { scope: self.scope, skipped: self.notes }),
+            true => Err(ImportError::NothingMatches { scope: self.home, skipped: self.notes }),
             false => Ok(self),
         }
     }
@@ -73,12 +110,15 @@ impl Imported {
     }
 
     pub fn yaml(&self) -> Result<String, ImportError> {
-        let mut lines = vec![yaml::comment(INTRODUCTION)];
+        let is_whole = self.part.is_none();
+        let mut lines = vec![yaml::comment(if is_whole { INTRODUCTION } else { ABOUT_PART })];
         lines.extend(self.notes.iter().map(|note| yaml::comment(note)));
-        lines.extend(yaml::block(&self.settings()));
+        let settings = yaml::block(&self.settings());
+        lines.extend(settings.iter().filter(|_| is_whole).cloned());
         let drafts = self.sections().flat_map(|(_, drafts)| drafts);
         let mut entries = drafts.map(Draft::entry).collect_vec();
-        let sets = sets::extract(&mut entries);
+        // The sets of two included files would have the same names.
+        let sets = if is_whole { sets::extract(&mut entries) } else { Map::new() };
         if !sets.is_empty() {
             lines.extend([format!("\n{}", yaml::comment(ABOUT_SETS)), "sets:".into()]);
             lines.extend(yaml::block(&sets.into()).iter().map(|line| format!("  {line}")));
@@ -89,7 +129,13 @@ impl Imported {
             let items = drafts.iter().zip(entries.by_ref()).map(|(it, entry)| self.item(it, entry));
             lines.push(items.format("\n\n").to_string());
         }
-        read_back(lines.join("\n"))
+        let text = lines.join("\n");
+        read_back(&if is_whole {
+            text.clone()
+        } else {
+            format!("{}\n{text}", settings.join("\n"))
+        })?;
+        Ok(text)
     }
 
     /// Each line that has ids ends with their names, unless the entry's own name says as much.
@@ -103,24 +149,37 @@ impl Imported {
                 names => format!("{line} {}", yaml::comment(&names)),
             }
         };
-        yaml::item(&draft.notes, entry).lines().map(with_names).join("\n")
+        yaml::item(&[&draft.sources[..], &draft.notes].concat(), entry)
+            .lines()
+            .map(with_names)
+            .join("\n")
     }
 
     pub fn json(&self) -> Result<String, ImportError> {
-        let mut policy = self.settings();
-        for (key, drafts) in self.sections() {
-            policy[key] = drafts.into_iter().map(Draft::entry).collect();
-        }
+        let entries = |(key, drafts): (&str, Vec<&Draft>)| {
+            (key.into(), drafts.into_iter().map(Draft::entry).collect())
+        };
+        let (lists, mut policy): (Map<_, _>, _) =
+            (self.sections().map(entries).collect(), self.settings());
+        policy.as_object_mut().into_iter().for_each(|keys| keys.extend(lists.clone()));
+        read_back(&policy.to_string())?;
+        let shown = if self.part.is_some() { lists.into() } else { policy };
         // Indentation is most of a large document, and must not be what passes the limit.
-        let indented = Some(format!("{policy:#}")).filter(|text| text.len() < MAX_FILE_BYTES);
-        read_back(indented.unwrap_or_else(|| policy.to_string()))
+        let indented = Some(format!("{shown:#}")).filter(|text| text.len() < MAX_FILE_BYTES);
+        Ok(indented.unwrap_or_else(|| shown.to_string()))
     }
 
     /// The scope is spelled out because a database's id could match in another one too.
     fn settings(&self) -> Value {
-        let scopes = json!([{"account": self.scope.account(), "regions": [self.scope.region()]}]);
-        let mut all =
-            json!({"version": 1, "owner": self.owner, "mode": "report", "scopes": scopes});
+        let mut all = json!({"version": 1, "owner": self.owner, "mode": "report"});
+        if !self.scopes.is_empty() {
+            let accounts = self.scopes.chunk_by(|one, other| one.account() == other.account());
+            let listed = |own: &[Scope]| {
+                let regions = own.iter().map(Scope::region).collect_vec();
+                json!({"account": own.first().map(Scope::account), "regions": regions})
+            };
+            all["scopes"] = accounts.map(listed).collect();
+        }
         if !self.limits.is_empty() {
             all["limits"] = self.limits.clone().into();
         }
@@ -134,10 +193,9 @@ impl Imported {
     }
 }
 
-fn read_back(text: String) -> Result<String, ImportError> {
+fn read_back(text: &str) -> Result<(), ImportError> {
     // As it will be printed.
-    Policy::parse(&format!("{text}\n")).map_err(invalid)?;
-    Ok(text)
+    Policy::parse(&format!("{text}\n")).map(drop).map_err(invalid)
 }
 
 fn invalid(error: PolicyError) -> ImportError {

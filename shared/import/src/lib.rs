@@ -8,7 +8,7 @@ mod run;
 mod selection;
 mod sets;
 
-pub use document::Imported;
+pub use document::{Imported, Purpose};
 pub use error::ImportError;
 pub use run::{import, import_among};
 pub use selection::{Selection, TagFilter};

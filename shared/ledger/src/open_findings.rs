@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
-use driftless_reconcile::{Change, Finding, Kind, ReasonCode, Scope, Status, clipped};
+use driftless_reconcile::{Change, Finding, Kind, Manager, ReasonCode, Scope, Status, clipped};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -50,11 +50,12 @@ pub struct Announcement {
     pub is_over_limit: bool,
     /// What people call the resource.
     pub name: Option<String>,
+    pub managed_by: Option<Manager>,
 }
 
 impl From<News> for Announcement {
     fn from(news: News) -> Self {
-        Self { news, is_over_limit: false, name: None }
+        Self { news, is_over_limit: false, name: None, managed_by: None }
     }
 }
 
@@ -79,6 +80,8 @@ pub(crate) struct OpenFindings {
     pub resource: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    managed_by: Option<Manager>,
     pub open: Vec<OpenFinding>,
     /// Fingerprints of what is no longer news. Each lasts while it is seen, and until its time.
     marks: BTreeMap<String, Mark>,
@@ -123,6 +126,9 @@ impl OpenFindings {
         if let Some(name) = observation.findings.iter().find_map(|(it, _)| it.name.as_ref()) {
             self.name = Some(name.clone());
         }
+        if is_seen {
+            self.managed_by = observation.findings.iter().find_map(|(it, _)| it.managed_by);
+        }
         if is_seen || observation.is_conclusive {
             let open = observation.findings.iter().map(|(it, _)| *it).filter(|it| is_open(it));
             let changes = open.clone().flat_map(|it| &it.changes).take(MOST_MARKS);
@@ -151,6 +157,7 @@ impl OpenFindings {
                 news: it.news.clone(),
                 is_over_limit: it.is_over_limit,
                 name: self.name.clone(),
+                managed_by: self.managed_by,
             })
             .collect()
     }

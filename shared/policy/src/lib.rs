@@ -29,7 +29,8 @@ pub use resolve::List;
 pub use scalars::parse_duration;
 pub use section::{Fields, Section};
 pub use selector::{
-    Candidate, CarveOut, Excepted, Exception, Seen, Selecting, Selector, VpcId, VpcNames, VpcRef,
+    Candidate, CarveOut, Excepted, Exception, Seen, Selecting, Selector, Unknowns, VpcId, VpcNames,
+    VpcRef,
 };
 pub use settings::{Limits, Owner, Settings};
 pub use value::{

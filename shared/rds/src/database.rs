@@ -171,7 +171,7 @@ impl Database {
         }
     }
 
-    pub(crate) fn candidate(&self) -> Candidate<'_> {
+    pub fn candidate(&self) -> Candidate<'_> {
         Candidate {
             id: self.id.to_string().into(),
             name: Some(&self.id.identifier),

@@ -47,6 +47,11 @@ pub(crate) struct Row {
 }
 
 impl Setting {
+    /// Its key in an entry, and its field in a change.
+    pub fn key(self) -> &'static str {
+        self.row().key
+    }
+
     pub(crate) fn row(self) -> Row {
         match self {
             Self::LogExports => Row {

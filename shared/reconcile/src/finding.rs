@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, CloudError, Fault, Kind, Scope, Veto};
+use crate::{Change, CloudError, Fault, Kind, Manager, Scope, Veto};
 
 /// How a resource stands against the policy, once a run is done with it.
 #[derive(
@@ -110,6 +110,9 @@ pub struct Finding {
     /// What people call it: its Name tag, or a group's or database's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// The other tool that looks after it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub managed_by: Option<Manager>,
     /// Absent when no single entry is to blame, such as when a scope cannot be read.
     pub entry: Option<String>,
     /// How it stands now.
@@ -143,6 +146,7 @@ impl Finding {
             scope: scope.clone(),
             resource: resource.into(),
             name: None,
+            managed_by: None,
             entry: None,
             status,
             changes: Vec::new(),
@@ -183,6 +187,12 @@ impl Finding {
     #[must_use]
     pub fn vetoed(self, Veto { refusal, code }: &Veto) -> Self {
         Self { status: refusal.status(), ..self }.because(refusal.reason()).coded(code.clone())
+    }
+
+    /// Whose resource it is, if the finding is about a write that its owner may undo.
+    pub fn caution(&self) -> Option<&'static str> {
+        let may_write = matches!(self.status, Status::Drifted | Status::Repaired | Status::Pending);
+        self.managed_by.filter(|_| may_write && !self.changes.is_empty()).map(Manager::caution)
     }
 
     /// Whether it failed only because the deadline came.

@@ -24,7 +24,7 @@ pub struct Alike<'a> {
 pub fn gather(findings: &[Finding]) -> Vec<Alike<'_>> {
     let key = |it: &'_ Finding| {
         let changes = it.changes.iter().map(ToString::to_string).collect_vec();
-        (it.kind, it.status, it.reason.clone(), it.effects.clone(), changes)
+        (it.kind, it.status, it.reason.clone(), it.effects.clone(), it.managed_by, changes)
     };
     let mut by_key: HashMap<_, _> = findings.iter().into_group_map_by(|it| key(it));
     by_key.retain(|_, all| all.iter().unique_by(|it| (&it.scope, &it.resource)).count() >= FEWEST);
@@ -94,7 +94,7 @@ impl Report {
             counts.sorted_by_key(|(key, n)| (std::cmp::Reverse(*n), key.clone())).collect_vec();
         let line = |((kind, entry, status), n): &((_, Option<String>, _), usize)| {
             let entry = entry.as_ref().map(|name| format!(" (entry {name})")).unwrap_or_default();
-            format!("{n:>5} {status} of {kind}{entry}")
+            format!("{n:>5} {} of {kind}{entry}", self.label(*status))
         };
         let rest: usize = counts.iter().skip(LONGEST_SUMMARY).map(|(_, n)| n).sum();
         let rest = (rest > 0).then(|| format!("{rest:>5} more"));

@@ -6,7 +6,7 @@ use driftless_policy::PolicyError;
 use driftless_reconcile::Finding;
 use serde::Serialize;
 
-use crate::{Report, Summary, edit::Edit};
+use crate::{Report, Summary, edit::Edit, forecast::Forecast};
 
 /// One shape for every command and every ending, so that a script needs one parser.
 #[derive(Debug, Serialize)]
@@ -20,6 +20,8 @@ pub struct Document<'a> {
     problems: Vec<LocatedProblem<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     base: Option<&'a Edit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    check: Option<&'a Forecast>,
 }
 
 #[derive(Debug, Serialize)]
@@ -35,8 +37,8 @@ impl<'a> Document<'a> {
     /// For a command that looked at no resource and found nothing wrong.
     pub fn without_findings(warnings: &'a [String]) -> Self {
         let summary = Summary::new(&[], 0);
-        let (error, problems, base) = Default::default();
-        Self { version: 1, findings: &[], summary, warnings, error, problems, base }
+        let (error, problems, base, check) = Default::default();
+        Self { version: 1, findings: &[], summary, warnings, error, problems, base, check }
     }
 
     pub fn error(message: impl ToString) -> Self {
@@ -61,6 +63,7 @@ impl Report {
             findings: &self.findings,
             summary: self.summary.clone(),
             base: self.edit.as_ref(),
+            check: self.forecast.as_ref(),
             ..Document::without_findings(&self.warnings)
         }
     }

@@ -7,6 +7,7 @@ mod alike;
 mod controls;
 mod edit;
 mod explanation;
+mod forecast;
 mod history;
 mod json;
 mod markdown;

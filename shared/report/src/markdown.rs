@@ -15,7 +15,9 @@ use crate::{
 
 impl Report {
     pub fn markdown(&self) -> String {
-        let title = format!("## Driftless {}", self.activity.to_string().to_lowercase());
+        let activity = self.activity.to_string().to_lowercase();
+        let title =
+            format!("## Driftless {}", self.forecast.as_ref().map_or(&*activity, |_| "check"));
         let mut body = self.sections(&self.findings);
         if let Some(edit) = self.edit.as_ref().filter(|edit| !edit.dropped.is_empty()) {
             body.push(format!("## {DROPPED}"));
@@ -40,10 +42,12 @@ impl Report {
             blocks.push(format!(
                 "### {}{origin}: {}",
                 alike.subject(code_span),
-                alike.first.status
+                self.label(alike.first.status)
             ));
             blocks.extend(code_block("text", &alike.names(self)));
-            blocks.extend(code_block("diff", &diff_lines(alike.first)));
+            let mut lines = diff_lines(alike.first);
+            lines.extend(self.caution(alike.first).map(|it| format!("# managed by: {it}")));
+            blocks.extend(code_block("diff", &lines));
         }
         blocks
     }

@@ -4,7 +4,7 @@ use driftless_reconcile::{Action, Finding, Outcome, count};
 use itertools::Itertools;
 use serde_json::json;
 
-use crate::{Exit, Summary, edit::Edit};
+use crate::{Exit, Summary, edit::Edit, forecast::Forecast};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Activity {
@@ -22,6 +22,8 @@ pub struct Report {
     pub(crate) scopes: usize,
     /// Set if it shows only what an edit of the policy changes.
     pub(crate) edit: Option<Edit>,
+    /// Set if it shows only what a Terraform apply would bring.
+    pub(crate) forecast: Option<Forecast>,
 }
 
 impl Report {
@@ -32,7 +34,7 @@ impl Report {
             .sort_by(|a, b| (&a.scope, a.kind, &a.resource).cmp(&(&b.scope, b.kind, &b.resource)));
         let summary = Summary::new(&findings, checked);
         let warnings = warnings.into_iter().collect();
-        Self { activity, findings, warnings, summary, scopes, edit: None }
+        Self { activity, findings, warnings, summary, scopes, edit: None, forecast: None }
     }
 
     /// Of an edit, anything that it changes counts as drift.
@@ -53,9 +55,10 @@ impl Report {
 
     /// The whole run in one line. It holds none of the users' text.
     pub fn headline(&self) -> String {
-        match &self.edit {
-            Some(edit) => edit.headline((!self.findings.is_empty()).then(|| self.counts())),
-            None => self.counts(),
+        match (&self.edit, &self.forecast) {
+            (Some(edit), _) => edit.headline((!self.findings.is_empty()).then(|| self.counts())),
+            (_, Some(forecast)) => forecast.headline(self),
+            (None, None) => self.counts(),
         }
     }
 

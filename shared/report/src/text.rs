@@ -60,6 +60,7 @@ impl Report {
             lines.extend(alike.names(self).iter().map(|line| format!("    {}", paint(DIM, line))));
             if detail == Detail::Full || alike.first.status != Status::Repaired {
                 lines.extend(body(alike.first));
+                lines.extend(self.caution(alike.first).map(|it| note("managed by:", it)));
                 lines.push(String::new());
             }
         }
@@ -73,7 +74,7 @@ impl Report {
         let (name, status) = (paint(BOLD, &alike.subject(str::to_owned)), alike.first.status);
         let origin = alike.origin(self, str::to_owned);
         let origin = origin.map(|origin| paint(DIM, &format!(" ({origin})"))).unwrap_or_default();
-        format!("{name}{origin}: {}", paint(colour_of(status).bold(), &status.to_string()))
+        format!("{name}{origin}: {}", paint(colour_of(status).bold(), &self.label(status)))
     }
 }
 
@@ -87,11 +88,14 @@ pub fn text_error(message: &str) -> String {
 
 pub(crate) fn body(finding: &Finding) -> Vec<String> {
     let width = field_width(&finding.changes);
-    let note = |label, text| format!("    {} {}", paint(DIM, label), printable(text));
     let changes = finding.changes.iter().map(|change| change_line(change, width));
     let effects = finding.effects.iter().map(|effect| note("effect:", effect));
     let reason = finding.reason.iter().map(|reason| note("reason:", reason));
     changes.chain(effects).chain(reason).collect_vec()
+}
+
+fn note(label: &str, text: &str) -> String {
+    format!("    {} {}", paint(DIM, label), printable(text))
 }
 
 /// The width that lines up the values of `changes`.

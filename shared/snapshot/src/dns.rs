@@ -1,6 +1,6 @@
 //! Instances, and hosted zones.
 
-use std::{cmp::Ordering, collections::BTreeMap};
+use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use driftless_dns::{
@@ -66,7 +66,7 @@ impl Zones {
     pub fn sort(&mut self) {
         for records in self.records.values_mut() {
             if let Reading::Read(sets) = records {
-                sets.sort_by(|one, other| compare(one, &cursor_at(other)));
+                Page::sort(sets);
             }
         }
     }
@@ -74,18 +74,6 @@ impl Zones {
     pub fn errors(&self) -> impl Iterator<Item = &CloudError> {
         self.all.error().into_iter().chain(errors_of(&self.records)).chain(errors_of(&self.vpcs))
     }
-}
-
-fn cursor_at(set: &RecordSet) -> Cursor {
-    let (kind, set_id) = (Some(set.kind.clone()), set.set_id().map(Into::into));
-    Cursor { name: set.name.clone(), kind, set_id }
-}
-
-/// By labels from the right, so that all that is beneath a name follows it, as in Route 53.
-fn compare(set: &RecordSet, cursor: &Cursor) -> Ordering {
-    let by_name = set.name.as_str().rsplit('.').cmp(cursor.name.as_str().rsplit('.'));
-    let rest = (Some(&set.kind), set.set_id());
-    by_name.then_with(|| rest.cmp(&(cursor.kind.as_ref(), cursor.set_id.as_deref())))
 }
 
 #[async_trait(?Send)]
@@ -128,10 +116,7 @@ impl DnsPort for Snapshot {
         limit: u16,
     ) -> CloudResult<Page> {
         let all = Reading::of(self.zones_of(scope)?.records.get(zone.as_str()), zone)?;
-        let first = start.map_or(0, |start| all.partition_point(|it| compare(it, start).is_lt()));
-        let mut rest = all.iter().skip(first);
-        let sets = rest.by_ref().take(limit.into()).cloned().collect();
-        Ok(Page { sets, next: rest.next().map(cursor_at) })
+        Ok(Page::of(all, start, limit))
     }
 
     async fn change(&self, _: &Scope, _: &ZoneId, _: &Batch) -> CloudResult<()> {

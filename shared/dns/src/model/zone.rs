@@ -71,10 +71,14 @@ impl ZoneRef {
     }
 
     pub fn names(&self, zone: &Zone) -> bool {
+        self.may_name(zone) && self.account == zone.id.account
+    }
+
+    /// Like [`Self::names`], for a zone whose account is unknown.
+    pub fn may_name(&self, zone: &Zone) -> bool {
         (self.name.as_ref() == Some(&zone.name)
             || self.typed.eq_ignore_ascii_case(zone.id.as_str()))
             && self.is_private.is_none_or(|wanted| wanted == zone.is_private)
-            && self.account == zone.id.account
     }
 }
 

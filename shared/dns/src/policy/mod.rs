@@ -2,6 +2,7 @@
 
 mod fixed;
 mod hosts;
+mod presumed;
 mod template;
 mod values;
 

@@ -22,6 +22,10 @@ pub struct Draft {
     pub fields: Map<String, Value>,
     /// Those of the live resource.
     pub tags: Tags,
+    /// Its `match`, if that is not just its id.
+    pub criteria: Option<Value>,
+    /// Where it is declared. Each is a comment.
+    pub sources: Vec<String>,
     excluded: Vec<String>,
 }
 
@@ -29,7 +33,7 @@ impl Draft {
     /// One that manages nothing yet. It is named after `name`, or else after the id.
     pub fn new(kind: Kind, id: String, name: Option<&str>, tags: &Tags) -> Self {
         let stack = tags.get(STACK_TAG).map(|stack| {
-            format!("CloudFormation manages it, in the stack `{stack}`; enforcing would undo its updates")
+            format!("CloudFormation manages it, in the stack `{stack}`; import it again when the stack changes")
         });
         Self {
             kind,
@@ -39,6 +43,8 @@ impl Draft {
             notes: Vec::from_iter(stack),
             fields: Map::new(),
             tags: tags.clone(),
+            criteria: None,
+            sources: Vec::new(),
             excluded: Vec::new(),
         }
     }
@@ -46,7 +52,7 @@ impl Draft {
     pub fn entry(&self) -> Value {
         let mut entry = Map::new();
         entry.insert("name".into(), json!(self.name));
-        entry.insert("match".into(), json!({"ids": [self.id]}));
+        entry.insert("match".into(), self.criteria.clone().unwrap_or(json!({"ids": [self.id]})));
         if !self.excluded.is_empty() {
             entry.insert("exclude".into(), json!({"ids": self.excluded}));
         }
@@ -55,7 +61,8 @@ impl Draft {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.notes.iter().map(|note| format!("{} {}: {note}", self.kind, self.id))
+        let label = self.sources.first().unwrap_or(&self.id);
+        self.notes.iter().map(move |note| format!("{} {label}: {note}", self.kind))
     }
 
     /// Keeps the field if the reader of `T` accepts it, and otherwise says why not.

@@ -8,7 +8,10 @@ use super::lenient::Lenient;
 /// Room for the longest ARN of a role session, and the tool.
 const LONGEST_ACTOR: usize = 220;
 /// By a part of the user agent. Tools that wrap or imitate another come before it.
-const TOOLS: [(&str, &str); 8] = [
+const TOOLS: [(&str, &str); 11] = [
+    ("crossplane", "Crossplane"),
+    ("elbv2.k8s.aws", "the AWS Load Balancer Controller"),
+    ("eks.amazonaws.com", "EKS"),
     ("pulumi", "Pulumi"),
     ("opentofu", "OpenTofu"),
     ("terraform", "Terraform"),

@@ -26,7 +26,7 @@ impl Acl {
         self.tags.get("Name").map(String::as_str)
     }
 
-    pub(super) fn candidate(&self) -> Candidate<'_> {
+    pub fn candidate(&self) -> Candidate<'_> {
         let (name, vpc) = (self.name(), self.vpc.as_deref());
         Candidate { id: self.id.as_str().into(), name, vpc, tags: &self.tags, engine: None }
     }

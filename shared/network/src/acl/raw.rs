@@ -50,6 +50,11 @@ impl RawEntry {
         }
     }
 
+    /// The rule as a change's data has it, if it can be understood.
+    pub fn data(&self) -> Option<serde_json::Value> {
+        self.rule().ok().map(|rule| serde_json::json!(rule))
+    }
+
     /// The error completes "the entry has …".
     fn rule(&self) -> Result<Rule, String> {
         self.egress.ok_or("no direction")?;

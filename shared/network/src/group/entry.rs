@@ -1,10 +1,17 @@
 //! An entry of `security_groups`.
 
-use driftless_policy::{Fields, Presence, Section, Selecting, Selector, VpcNames, VpcRef};
+use driftless_policy::{
+    Fields, Presence, Section, Selecting, Selector, VpcNames, VpcRef, is_ec2_id,
+};
 use driftless_reconcile::{AccountId, Tags};
 
-use super::{desired::DesiredRules, rule::Description, syntax::Written};
-use crate::{subject::Subject, tags};
+use super::{
+    desired::DesiredRules,
+    peers::group_name,
+    rule::{Description, Peer},
+    syntax::Written,
+};
+use crate::{direction::Direction, subject::Subject, tags};
 
 /// The keys that say something about a group that exists.
 const CONTENTS: [&str; 7] =
@@ -21,6 +28,15 @@ pub struct GroupEntry {
 }
 
 impl GroupEntry {
+    /// Whether a rule gives a group or a prefix list by name, and not by id.
+    pub fn names_a_peer(&self) -> bool {
+        let mut rules = Direction::BOTH.into_iter().flat_map(|way| self.desired.all_rules(way));
+        rules.any(|rule| match &rule.permission.peer {
+            Peer::PrefixList(list) => !is_ec2_id(list.as_str(), "pl-"),
+            peer => group_name(peer).is_some(),
+        })
+    }
+
     pub(super) fn declaration(&self) -> Option<(&VpcRef, Presence)> {
         match &self.subject {
             Subject::Declared { vpc, presence } => Some((vpc, *presence)),

@@ -82,6 +82,11 @@ impl RawPermission {
         Self { protocol: Some(protocol), from_port, to_port, peer, description }
     }
 
+    /// The rule as a change's data has it, if it can be understood.
+    pub fn data(&self, group: &Group) -> Option<serde_json::Value> {
+        self.rule(group).ok().map(|rule| serde_json::json!(rule))
+    }
+
     /// The error completes "the rule has …".
     fn rule(&self, group: &Group) -> Result<Rule, String> {
         let unknown = |what: &str, text: &str| format!("the unknown {what} `{}`", printable(text));

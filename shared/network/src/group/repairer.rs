@@ -5,7 +5,7 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use driftless_policy::{Entry, Limits};
 use driftless_reconcile::{
-    Applicability, CloudResult, Kind, Lag, Plan, Repairer, Run, Tags, Targets,
+    Applicability, CloudResult, Kind, Lag, Manager, Plan, Repairer, Run, Tags, Targets,
 };
 
 use super::{
@@ -51,6 +51,10 @@ impl Repairer for SecurityGroups {
 
     fn display_name(&self, slot: &Slot) -> Option<String> {
         Some(slot.name.clone())
+    }
+
+    fn manager(&self, slot: &Slot) -> Option<Manager> {
+        Manager::of(slot.group.as_ref().and(slot.seen(&self.entries))?.markings())
     }
 
     fn applicability(&self, slot: &Slot) -> Vec<Applicability> {

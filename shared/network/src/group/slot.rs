@@ -160,7 +160,8 @@ impl Slot {
     pub(super) fn seen<'a>(&'a self, entries: &'a [Entry<GroupEntry>]) -> Option<Seen<'a>> {
         let tags = self.group.as_ref().map(|group| &group.tags);
         let tags = tags.or_else(|| Some(&self.declarer(entries)?.body.tags))?;
-        Some(Seen::new(&self.scope, self.candidate(tags)))
+        let description = self.group.as_ref().map(|group| group.description.as_str());
+        Some(Seen::new(&self.scope, self.candidate(tags)).described(description))
     }
 
     pub(super) fn listed_peers<'e>(

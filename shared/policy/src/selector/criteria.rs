@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use driftless_catalogue::{Arn, IdError, ResourceId, ResourceType};
-use driftless_reconcile::{AccountId, Region, Scope};
+use driftless_reconcile::{AccountId, Manager, Region, Scope};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
-use super::{Seen, VpcNames, VpcRef};
-use crate::{Fields, FromYaml, Node, OneOrMany, Problems, Section, Shape};
+use super::{Seen, Unknowns, VpcNames, VpcRef};
+use crate::{Fields, FromYaml, Node, OneOrMany, Problems, Section, Shape, read_as_choice};
+
+read_as_choice!(Manager);
 
 /// All must hold. An empty list was not given.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -25,6 +27,7 @@ pub struct Criteria {
     regions: Vec<Region>,
     engines: Vec<WildMatch>,
     is_replica: Option<bool>,
+    managers: Vec<Manager>,
 }
 
 impl Criteria {
@@ -39,6 +42,7 @@ impl Criteria {
         let tags = fields.optional("tags", "For each key: a value, a list, \"*\" or `{glob: …}`.");
         let accounts = list(fields, "accounts", "Only in these accounts.");
         let regions = list(fields, "regions", "Only in these regions.");
+        let managers = list(fields, "managed_by", "The tool whose tags or names it has.");
         let all = fields.optional("all", "`true` selects everything.");
 
         let globs = |patterns: Vec<String>| patterns.iter().map(|p| WildMatch::new(p)).collect();
@@ -54,6 +58,7 @@ impl Criteria {
             regions: regions?,
             engines: globs(engines?),
             is_replica: is_replica?,
+            managers: managers?,
         };
         match all? {
             Some(false) => fields.refuse("all", "`all` can only be `true`", "remove `all`"),
@@ -112,7 +117,8 @@ impl Criteria {
     }
 
     /// `None` if that depends on a scope or a VPC's name that is unknown.
-    pub fn hold_for(&self, Seen { scope, candidate, is_replica }: &Seen<'_>) -> Option<bool> {
+    pub fn hold_for(&self, seen: &Seen<'_>) -> Option<bool> {
+        let Seen { scope, candidate, is_replica, .. } = seen;
         fn any<T>(choices: &[T], actual: Option<&str>, fits: impl Fn(&T, &str) -> bool) -> bool {
             choices.is_empty() || actual.is_some_and(|text| choices.iter().any(|c| fits(c, text)))
         }
@@ -120,6 +126,8 @@ impl Criteria {
             && any(&self.names, candidate.name, WildMatch::matches)
             && any(&self.engines, candidate.engine, WildMatch::matches)
             && self.is_replica.is_none_or(|wanted| wanted == *is_replica)
+            && (self.managers.is_empty()
+                || self.managers.iter().any(|it| it.has_marked(seen.markings())))
             && self.tags.iter().all(|(key, OneOrMany(values))| {
                 any(values, candidate.tags.get(key).map(String::as_str), TagValue::matches)
             });
@@ -142,14 +150,25 @@ impl Criteria {
 
     /// The first key that does not hold. Each is tried alone, by [`Self::hold_for`].
     pub fn mismatch(&self, seen: &Seen<'_>) -> Option<Mismatch> {
-        let Self { ids, names, vpcs, vpc_ids, tags, accounts, regions, engines, is_replica } =
-            self.clone();
+        let Self {
+            ids,
+            names,
+            vpcs,
+            vpc_ids,
+            tags,
+            accounts,
+            regions,
+            engines,
+            is_replica,
+            managers,
+        } = self.clone();
         let blank = || Self { vpc_ids: Some(BTreeSet::new()), ..Self::default() };
         let fails = |it: &Self| it.hold_for(seen) != Some(true);
         if fails(&Self { ids, ..blank() }) {
             return Some(Mismatch::Id);
         }
         let (it, is_one) = (&seen.candidate, seen.is_replica.to_string());
+        let manager = Manager::of(seen.markings()).map(|it| it.to_string());
         let keys = [
             (Self { accounts, ..blank() }, seen.scope.map(Scope::account)),
             (Self { regions, ..blank() }, seen.scope.map(Scope::region)),
@@ -157,6 +176,7 @@ impl Criteria {
             (Self { vpcs, vpc_ids, ..blank() }, it.vpc),
             (Self { engines, ..blank() }, it.engine),
             (Self { is_replica, ..blank() }, Some(&*is_one)),
+            (Self { managers, ..blank() }, manager.as_deref()),
         ];
         let keys = keys.map(|(key, live)| (key, live.map(|text| format!("`{text}`"))));
         let tags = tags.into_iter().map(|tag| {
@@ -167,6 +187,30 @@ impl Criteria {
         let (key, live) = keys.into_iter().chain(tags).find(|(key, _)| fails(key))?;
         let live = live.unwrap_or_else(|| "none".into());
         Some(Mismatch::Key(format!("wants `{}`, and it has {live}", key.words())))
+    }
+
+    /// The same less the keys that ask about what is unknown, and the first of those keys.
+    pub fn without(&self, unknown: &Unknowns) -> (Self, Option<&'static str>) {
+        fn clear<T>(list: &mut Vec<T>, is_unknown: bool) -> bool {
+            is_unknown && !std::mem::take(list).is_empty()
+        }
+        let mut known = self.clone();
+        known.tags.retain(|key, _| !unknown.all_tags && !unknown.tags.contains(key));
+        let is_vpc_unknown = unknown.vpc || (unknown.vpc_name && self.names_a_vpc());
+        if is_vpc_unknown {
+            known.vpc_ids = Some(BTreeSet::new());
+        }
+        let dropped = [
+            ("ids", clear(&mut known.ids, unknown.id)),
+            ("name", clear(&mut known.names, unknown.name)),
+            ("vpc", clear(&mut known.vpcs, is_vpc_unknown)),
+            ("tags", known.tags.len() < self.tags.len()),
+            ("accounts", clear(&mut known.accounts, unknown.account)),
+            ("regions", clear(&mut known.regions, unknown.region)),
+            ("engine", clear(&mut known.engines, unknown.engine)),
+            ("managed_by", clear(&mut known.managers, unknown.all_tags)),
+        ];
+        (known, dropped.into_iter().find_map(|(key, is_dropped)| is_dropped.then_some(key)))
     }
 
     /// One for each id, or else for each name, so that a typo does not hide behind its neighbours.
@@ -198,6 +242,7 @@ impl Criteria {
             ("regions", self.regions.iter().map(Region::to_string).collect()),
             ("engine", self.engines.iter().map(WildMatch::pattern).collect()),
             ("replica", self.is_replica.iter().map(bool::to_string).collect()),
+            ("managed_by", self.managers.iter().map(Manager::to_string).collect()),
         ];
         let given = keys.iter().filter(|(_, values)| !values.is_empty());
         given.map(|(key, values)| format!("{key}: {}", values.join(" "))).join(", ")

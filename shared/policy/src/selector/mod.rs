@@ -4,18 +4,20 @@
 
 mod criteria;
 mod exception;
+mod unknown;
 mod vpc;
 
 use std::borrow::Cow;
 
 use driftless_catalogue::{Arn, ResourceType, is_ec2_id};
-use driftless_reconcile::{AccountId, Kind, Relation, Scope, Tags, printable};
+use driftless_reconcile::{AccountId, Kind, Markings, Relation, Scope, Tags, printable};
 use jiff::Timestamp;
 
 pub(crate) use self::criteria::AnyKind;
 use self::criteria::{Criteria, ForDatabases, Id, Mismatch, Plain};
 pub use self::{
     exception::{Excepted, Exception},
+    unknown::Unknowns,
     vpc::{VpcId, VpcNames, VpcRef},
 };
 use crate::{Entry, Fields, OneOrMany, resolve::WITHIN};
@@ -43,11 +45,12 @@ pub struct Seen<'a> {
     scope: Option<&'a Scope>,
     candidate: Candidate<'a>,
     is_replica: bool,
+    description: Option<&'a str>,
 }
 
 impl<'a> Seen<'a> {
     pub fn new(scope: &'a Scope, candidate: Candidate<'a>) -> Self {
-        Self { scope: Some(scope), candidate, is_replica: false }
+        Self { scope: Some(scope), candidate, is_replica: false, description: None }
     }
 
     #[must_use]
@@ -55,8 +58,19 @@ impl<'a> Seen<'a> {
         Self { is_replica, ..self }
     }
 
+    #[must_use]
+    pub fn described(self, description: Option<&'a str>) -> Self {
+        Self { description, ..self }
+    }
+
+    /// What `managed_by` goes by.
+    pub fn markings(&self) -> Markings<'a> {
+        let Candidate { tags, name, .. } = self.candidate;
+        Markings { tags, name, description: self.description }
+    }
+
     fn anywhere(candidate: &Candidate<'a>) -> Self {
-        Self { scope: None, candidate: candidate.clone(), is_replica: false }
+        Self { scope: None, candidate: candidate.clone(), is_replica: false, description: None }
     }
 
     /// What this resource adds to [`Outcome::matched`](driftless_reconcile::Outcome): the
@@ -252,6 +266,19 @@ impl Selector {
 
     pub fn selects(&self, seen: &Seen<'_>) -> bool {
         self.needed().all(|it| it.hold_for(seen) == Some(true)) && !self.leaves_out(seen)
+    }
+
+    /// The key on which it hangs whether this selects a resource that is only partly known.
+    pub fn doubt(&self, seen: &Seen<'_>, unknowns: &Unknowns) -> Option<&'static str> {
+        let mut doubt = None;
+        for criteria in self.needed() {
+            let (known, first_unknown) = criteria.without(unknowns);
+            (known.hold_for(seen) != Some(false)).then_some(())?;
+            doubt = doubt.or(first_unknown);
+        }
+        let is_excluded =
+            |it: &Criteria| it.without(unknowns).1.is_none() && it.hold_for(seen) == Some(true);
+        doubt.filter(|_| !self.exclude.iter().any(is_excluded))
     }
 
     /// Like [`Self::selects`] and [`Self::exception`] together, with the reason.

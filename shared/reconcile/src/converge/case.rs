@@ -12,7 +12,7 @@ use super::{
     slow::{NOT_SHOWN_YET, Unseen},
 };
 use crate::{
-    AppliedRepair, Fate, Fault, Finding, FollowUp, Item, Lag, Mode, Outcome, Particulars,
+    AppliedRepair, Fate, Fault, Finding, FollowUp, Item, Lag, Manager, Mode, Outcome, Particulars,
     Plan, ReasonCode, Refusal, Run, SNOOZE_TAG, Status, Verdict, Veto,
 };
 
@@ -21,6 +21,7 @@ pub struct Case<'a, R> {
     run: &'a Run<'a>,
     name: String,
     display_name: Option<String>,
+    manager: Option<Manager>,
     outcome: &'a mut Outcome,
     /// Set once the guard says that this resource is being fought over.
     stood_down: Option<Veto>,
@@ -31,13 +32,14 @@ pub struct Case<'a, R> {
 
 impl<'a, R: Repairer> Case<'a, R> {
     pub fn new(repairer: &'a R, run: &'a Run<'a>, name: String, outcome: &'a mut Outcome) -> Self {
-        let (display_name, stood_down, codes, unseen) = Default::default();
-        Self { repairer, run, name, display_name, outcome, stood_down, codes, unseen }
+        let (display_name, manager, stood_down, codes, unseen) = Default::default();
+        Self { repairer, run, name, display_name, manager, outcome, stood_down, codes, unseen }
     }
 
     /// Returns whether some entry matches the resource.
     pub async fn settle(mut self, resource: R::Resource) -> bool {
         self.display_name = self.repairer.display_name(&resource);
+        self.manager = self.repairer.manager(&resource);
         let plan = self.plan_afresh(&resource).await;
         let marks = self.repairer.marks(&resource);
         self.outcome.matched.extend(marks.into_iter().map(|mark| (R::KIND, mark)));
@@ -308,6 +310,7 @@ impl<'a, R: Repairer> Case<'a, R> {
         }
         let mut finding = item.finding(R::KIND, self.run.scope, &self.name);
         finding.name.clone_from(&self.display_name);
+        finding.managed_by = self.manager;
         if let Some(code) = self.codes.borrow().get(&item.field) {
             finding.reason_code = Some(code.clone());
         }

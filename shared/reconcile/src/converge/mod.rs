@@ -18,7 +18,7 @@ use serde_json::Value;
 use self::case::Case;
 use crate::{
     Aftermath, Applicability, CloudResult, Clue, Explanation, Fault, Finding, Interrupted, Kind,
-    Lag, Outcome, Plan, Recorded, Run, Status, Tags, Targets,
+    Lag, Manager, Markings, Outcome, Plan, Recorded, Run, Status, Tags, Targets,
 };
 
 /// How many resources' details the loop reads, and holds, at a time. It is as many as EC2 takes in
@@ -65,7 +65,8 @@ pub trait Repairer {
     /// Labels its findings.
     const KIND: Kind;
     /// Decides what a write means that does not read back. A kind whose reads lag makes its writes
-    /// through [`Retry::write`](crate::Retry::write).
+    /// through [`Retry::write`](crate::Retry::write), and if the lag is brief, its client must not send
+    /// one again by itself.
     const LAG: Lag = Lag::Never;
     /// One resource as it was read, with all that planning needs to know.
     type Resource;
@@ -78,6 +79,12 @@ pub trait Repairer {
     /// What people call a resource. By default, its Name tag.
     fn display_name(&self, resource: &Self::Resource) -> Option<String> {
         self.tags_of(resource)?.get("Name").cloned()
+    }
+
+    /// The other tool that looks after a resource. By default, its tags and its name tell.
+    fn manager(&self, resource: &Self::Resource) -> Option<Manager> {
+        let (tags, name) = (self.tags_of(resource)?, self.display_name(resource));
+        Manager::of(Markings { tags, name: name.as_deref(), description: None })
     }
 
     /// How each entry bears on a resource, for `explain`. Empty if each resource is its own entry.

@@ -108,6 +108,9 @@ impl Sender<'_> {
             lines.extend(changes.iter().take(CHANGES_SHOWN).map(|change| format!("  {change}")));
             lines.extend((changes.len() > CHANGES_SHOWN).then(|| "  and more changes".into()));
             lines.extend(actor.iter().map(|actor| format!("  Changed by: {actor}")));
+            let manager =
+                first.managed_by.filter(|_| *status != Status::Failed && !changes.is_empty());
+            lines.extend(manager.map(|it| format!("  Managed by: {}", it.caution())));
             lines.push(format!("  Since: {since:.0}"));
         }
         let mut lines = lines.iter().map(|line| clipped(&inert(line), LONGEST_LINE)).collect_vec();

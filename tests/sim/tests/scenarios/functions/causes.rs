@@ -34,6 +34,16 @@ async fn an_actor_falls_back_and_is_short_and_plain() {
             Some("cloudformation.amazonaws.com (via CloudFormation)"),
         ),
         (json!({"principalId": "AIDA1"}), "Mozilla/5.0", Some("AIDA1 (via the console)")),
+        (
+            json!({"principalId": "AROA1"}),
+            "APN/1.0 HashiCorp/1.0 Terraform/1.5.5 crossplane-provider-aws-upbound/v1.9.0",
+            Some("AROA1 (via Crossplane)"),
+        ),
+        (
+            json!({"principalId": "AROA2"}),
+            "aws-sdk-go-v2/1.32.6 api/ec2#1.173.0 elbv2.k8s.aws/v2.11.0",
+            Some("AROA2 (via the AWS Load Balancer Controller)"),
+        ),
         (json!({"arn": "<!here>\n"}), "", Some("??here??")),
         (json!({"arn": "a".repeat(5000)}), "", Some(&long)),
         (json!(7), "Terraform", None),

@@ -164,3 +164,17 @@ async fn instances_come_and_go_untold_even_while_the_ledger_and_the_topic_are_do
         cloud.assert_settled(policy).await;
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_repair_of_another_tools_resource_says_that_it_may_be_put_back() {
+    for stack in [Stack::new(ENFORCE), Stack::without_ledger(ENFORCE)] {
+        stack.cloud.acls.add(ACL, &[("aws:cloudformation:stack-name", "network")], &[SSH]);
+
+        let mail = stack.deliver(edit()).await.unwrap();
+
+        assert!(
+            mail.contains("Managed by: CloudFormation, which may put the change back"),
+            "{mail}"
+        );
+    }
+}

@@ -3,6 +3,7 @@
 mod edits;
 mod explain;
 mod focus;
+mod managers;
 mod names;
 mod pauses;
 pub mod snapshots;

@@ -1,0 +1,1 @@
+"""Driftless beside the real tools that it must agree with."""

@@ -1,0 +1,27 @@
+"""Runs Driftless beside other tools, on the emulators."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from harness import Sandbox
+from interop import terraform
+from interop.checks import Checks
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make interop ARGS=", description=__doc__)
+    parser.add_argument("--tofu", type=Path, required=True, help="where OpenTofu is installed")
+    parser.add_argument("--record", action="store_true", help="keep the plans for `make test`")
+    arguments = parser.parse_args()
+    checks = Checks()
+    with Sandbox.start() as sandbox:
+        terraform.run(sandbox, arguments.tofu, checks, is_recording=arguments.record)
+    return 1 if checks.failures else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
