@@ -26,7 +26,12 @@ impl Value {
             (_, Json::Bool(true)) => Self::Unknown,
             (Json::Null, _) => Self::Null,
             (Json::Bool(flag), _) => Self::Flag(flag),
-            (Json::Number(number), _) => number.as_i64().map_or(Self::Null, Self::Number),
+            (Json::Number(number), _) => {
+                // A tool that rewrites the plan may print 22 as 22.0.
+                let digits = number.to_string();
+                let whole = digits.strip_suffix(".0").unwrap_or(&digits).parse();
+                whole.map_or(Self::Unknown, Self::Number)
+            }
             (Json::String(text), _) => Self::Text(text.into()),
             (Json::Array(items), _) if items.is_empty() => Self::Null,
             (Json::Array(items), marks) => {
@@ -156,5 +161,13 @@ mod tests {
 
         assert_eq!((value.get("id"), value.get("name")), (&Value::Unknown, &Value::Null));
         assert_eq!(value.get("cidrs").items(), [Value::Text("10.0.0.0/8".into()), Value::Unknown]);
+    }
+
+    #[test]
+    fn a_whole_number_reads_the_same_with_a_point_and_any_other_is_unknown() {
+        let read = |number| Value::merged(number, &Json::Null);
+
+        assert_eq!([read(json!(22)), read(json!(22.0))], [Value::Number(22), Value::Number(22)]);
+        assert_eq!(read(json!(22.5)), Value::Unknown);
     }
 }
