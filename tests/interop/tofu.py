@@ -32,7 +32,7 @@ class Tofu:
             "TF_INPUT": "0",
             "CHECKPOINT_DISABLE": "1",
         }
-        command = [self.prefix / "bin" / "tofu", *arguments, "-no-color"]
+        command = [str(self.prefix / "bin" / "tofu"), *arguments, "-no-color"]
         outcome = run(command, cwd=self.directory, env=env)
         if outcome.code not in codes:
             raise RuntimeError(f"tofu {arguments[0]} failed:\n{outcome.stdout}{outcome.stderr}")
