@@ -5,7 +5,7 @@ export CARGO_TARGET_DIR ?= $(CACHE)/target
 
 ENVS := $(CACHE)/envs
 TOOLS := moto ministack openstack sam tests
-PEERS := handler octodns custodian ansible
+PEERS := handler octodns custodian ansible prowler
 UV_VERSION := 0.13.15
 UV := $(ENVS)/uv-$(UV_VERSION)/bin/uv
 BIN := $(ENVS)/tests/bin
@@ -70,7 +70,7 @@ TOFU_VERSION := 1.11.5
 PROVIDER_VERSION := 6.46.0
 TOFU_ENV := $(ENVS)/tofu-$(TOFU_VERSION)-$(PROVIDER_VERSION)
 
-interop: build tools $(TOFU_ENV)/bin/tofu ## Run beside OpenTofu; needs micromamba, and 1.4 GB
+interop: build tools $(TOFU_ENV)/bin/tofu $(call stamp,prowler) ## Run beside OpenTofu and Prowler; needs micromamba, and 3 GB
 	@PYTHONPATH=tests exec $(BIN)/python -m interop --tofu $(TOFU_ENV) $(ARGS)
 
 $(TOFU_ENV)/bin/tofu:

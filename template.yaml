@@ -841,9 +841,15 @@ Resources:
               - Effect: Allow
                 Action:
                   - ec2:DescribeVpcs
+                  - rds:DescribeDBClusterParameters
+                  - rds:DescribeDBClusterSnapshotAttributes
+                  - rds:DescribeDBClusterSnapshots
                   - rds:DescribeDBClusters
                   - rds:DescribeDBEngineVersions
                   - rds:DescribeDBInstances
+                  - rds:DescribeDBParameters
+                  - rds:DescribeDBSnapshotAttributes
+                  - rds:DescribeDBSnapshots
                   - rds:DescribeDBSubnetGroups
                   - rds:DescribePendingMaintenanceActions
                 Resource: "*"
@@ -889,6 +895,22 @@ Resources:
                     - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:pg:*
                     - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:secgrp:*
                     - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:subgrp:*
+                - Effect: Allow
+                  Action:
+                    - rds:ModifyDBClusterParameterGroup
+                    - rds:ModifyDBParameterGroup
+                    - rds:ResetDBClusterParameterGroup
+                    - rds:ResetDBParameterGroup
+                  Resource:
+                    - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:cluster-pg:*
+                    - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:pg:*
+                - Effect: Allow
+                  Action:
+                    - rds:ModifyDBClusterSnapshotAttribute
+                    - rds:ModifyDBSnapshotAttribute
+                  Resource:
+                    - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:cluster-snapshot:*
+                    - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:snapshot:*
                 # To turn on Performance Insights.
                 - Effect: Allow
                   Action: [kms:CreateGrant, kms:DescribeKey]
@@ -975,7 +997,7 @@ Resources:
     Type: AWS::Events::Rule
     DependsOn: [RdsQueuePolicy, UndeliveredQueuePolicy]
     Properties:
-      Description: A call created, changed, started or tagged a database.
+      Description: A call changed a database, its parameters, or who may restore its snapshot.
       EventPattern:
         source: [aws.rds]
         detail-type: [AWS API Call via CloudTrail]
@@ -986,10 +1008,16 @@ Resources:
             - CreateDBInstance
             - CreateDBInstanceReadReplica
             - ModifyDBCluster
+            - ModifyDBClusterParameterGroup
+            - ModifyDBClusterSnapshotAttribute
             - ModifyDBInstance
+            - ModifyDBParameterGroup
+            - ModifyDBSnapshotAttribute
             - PromoteReadReplica
             - PromoteReadReplicaDBCluster
             - RemoveTagsFromResource
+            - ResetDBClusterParameterGroup
+            - ResetDBParameterGroup
             - RestoreDBClusterFromS3
             - RestoreDBClusterFromSnapshot
             - RestoreDBClusterToPointInTime

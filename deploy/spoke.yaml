@@ -104,9 +104,15 @@ Resources:
                   - ec2:DescribeSubnets
                   - ec2:DescribeVpcs
                   - ec2:GetManagedPrefixListEntries
+                  - rds:DescribeDBClusterParameters
+                  - rds:DescribeDBClusterSnapshotAttributes
+                  - rds:DescribeDBClusterSnapshots
                   - rds:DescribeDBClusters
                   - rds:DescribeDBEngineVersions
                   - rds:DescribeDBInstances
+                  - rds:DescribeDBParameters
+                  - rds:DescribeDBSnapshotAttributes
+                  - rds:DescribeDBSnapshots
                   - rds:DescribeDBSubnetGroups
                   - rds:DescribePendingMaintenanceActions
                   - route53:ListHostedZones
@@ -186,6 +192,22 @@ Resources:
                     - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:pg:*
                     - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:secgrp:*
                     - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:subgrp:*
+                - Effect: Allow
+                  Action:
+                    - rds:ModifyDBClusterParameterGroup
+                    - rds:ModifyDBParameterGroup
+                    - rds:ResetDBClusterParameterGroup
+                    - rds:ResetDBParameterGroup
+                  Resource:
+                    - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:cluster-pg:*
+                    - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:pg:*
+                - Effect: Allow
+                  Action:
+                    - rds:ModifyDBClusterSnapshotAttribute
+                    - rds:ModifyDBSnapshotAttribute
+                  Resource:
+                    - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:cluster-snapshot:*
+                    - !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:snapshot:*
                 # To turn on Performance Insights.
                 - Effect: Allow
                   Action: [kms:CreateGrant, kms:DescribeKey]
@@ -425,10 +447,16 @@ Resources:
             - CreateDBInstance
             - CreateDBInstanceReadReplica
             - ModifyDBCluster
+            - ModifyDBClusterParameterGroup
+            - ModifyDBClusterSnapshotAttribute
             - ModifyDBInstance
+            - ModifyDBParameterGroup
+            - ModifyDBSnapshotAttribute
             - PromoteReadReplica
             - PromoteReadReplicaDBCluster
             - RemoveTagsFromResource
+            - ResetDBClusterParameterGroup
+            - ResetDBParameterGroup
             - RestoreDBClusterFromS3
             - RestoreDBClusterFromSnapshot
             - RestoreDBClusterToPointInTime

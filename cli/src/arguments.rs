@@ -24,9 +24,9 @@ pub struct Global {
     #[arg(long, global = true, value_name = "FILE", default_value = "policy.yaml")]
     #[arg(value_hint = ValueHint::FilePath)]
     pub policy: PathBuf,
-    /// How to print results
+    /// How to print results; csv, html and asff are for `audit`
     #[arg(long, global = true, value_enum, default_value_t)]
-    pub format: Format,
+    pub format: AnyFormat,
     /// The AWS profile to use
     #[arg(long, global = true)]
     pub profile: Option<String>,
@@ -51,6 +51,29 @@ impl Reason {
     }
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum AnyFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Csv,
+    Html,
+    Asff,
+}
+
+impl AnyFormat {
+    pub fn common(self) -> Option<Format> {
+        match self {
+            Self::Text => Some(Format::Text),
+            Self::Json => Some(Format::Json),
+            Self::Markdown => Some(Format::Markdown),
+            Self::Csv | Self::Html | Self::Asff => None,
+        }
+    }
+}
+
+/// The formats that every command has.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     #[default]

@@ -24,15 +24,17 @@ impl Console {
     /// Prints a result. A reader that has left, as `head` does, changes no exit status.
     pub fn print(&self, result: impl Display) -> Result<()> {
         let text = format!("{result}\n");
-        let written = match self.format {
-            Format::Text => anstream::stdout().write_all(text.as_bytes()),
-            Format::Json => io::stdout().write_all(printable_json(&text).as_bytes()),
-            Format::Markdown => io::stdout().write_all(text.as_bytes()),
-        };
-        match written {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-            written => written.context("cannot write to stdout"),
+        match self.format {
+            Format::Text => unless_unread(anstream::stdout().write_all(text.as_bytes())),
+            Format::Json => self.print_file(printable_json(&text).as_bytes()),
+            Format::Markdown => self.print_file(text.as_bytes()),
         }
+    }
+
+    /// Prints these very bytes.
+    pub fn print_file(&self, bytes: &[u8]) -> Result<()> {
+        let mut stdout = io::stdout();
+        unless_unread(stdout.write_all(bytes).and_then(|()| stdout.flush()))
     }
 
     /// If stderr fails, there is nowhere left to say so.
@@ -111,5 +113,12 @@ impl Console {
             Format::Json => self.print(document),
             Format::Markdown => self.print(markdown_error(lines)),
         };
+    }
+}
+
+fn unless_unread(written: io::Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to stdout"),
     }
 }

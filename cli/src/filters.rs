@@ -5,7 +5,7 @@ use std::{path::PathBuf, rc::Rc};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueHint};
 use driftless_engine::Policy;
-use driftless_reconcile::{Focus, Kind, Scope};
+use driftless_reconcile::{Focus, Kind, Scope, is_meant_by};
 use driftless_snapshot::Snapshot;
 use itertools::Itertools;
 use strum::VariantArray;
@@ -88,7 +88,7 @@ pub fn check_entry(policies: &[&Policy], kinds: &[Kind], name: &str) -> Result<(
     let mut entries =
         policies.iter().cartesian_product(kinds).flat_map(|(it, kind)| it.entries(*kind));
     ensure!(
-        entries.any(|it| it.name == name),
+        entries.any(|it| is_meant_by(&it.name, name)),
         "the policy has no entry `{name}`; check --entry and --kind"
     );
     Ok(())

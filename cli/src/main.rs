@@ -27,7 +27,7 @@ async fn main() -> ExitCode {
         Err(error) => return Console::new(Format::among(env::args_os())).usage(&error).into(),
     };
     log_if_asked();
-    let console = Console::new(global.format);
+    let console = Console::new(global.format.common().unwrap_or_default());
     let exit = command.run(&global, &console).await.unwrap_or_else(|error| {
         console.failure(&error);
         Exit::Error

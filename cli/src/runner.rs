@@ -3,6 +3,7 @@
 use std::{rc::Rc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
+use driftless_audit::Evidence;
 use driftless_aws::{Aws, AwsOnDemand, Options};
 use driftless_dns::Adoption;
 use driftless_engine::{Engine, Job, Policy, Session};
@@ -145,6 +146,13 @@ impl Runner {
         let (_progress, retry) = (spinner("Looking"), Retry::until(None));
         let (engine, session) = self.session(&retry)?;
         Ok(engine.explain(session, what, document).await?)
+    }
+
+    pub async fn audit(&self) -> Result<Evidence> {
+        let (_progress, retry) = (spinner("Auditing"), Retry::until(None));
+        let (engine, session) = self.session(&retry)?;
+        let time = session.clock.now();
+        Ok(Evidence::new(engine.policy(), session.home, time, engine.audit(session).await))
     }
 
     fn session<'e: 'r, 'r>(&'e self, retry: &'r Retry) -> Result<(&'e Engine, Session<'r>)> {

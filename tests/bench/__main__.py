@@ -8,6 +8,7 @@ from pathlib import Path
 from bench import chart, table
 from bench.jobs import (
     acls,
+    audit,
     cold,
     crowd,
     groups,
@@ -28,6 +29,7 @@ JOBS: dict[str, Callable[[Lab], Result | list[Result]]] = {
     "tls": cold.over_tls,
     "sync": sync.measure,
     "acls": acls.measure,
+    "audit": audit.measure,
     "launches": launches.measure,
     "sweep": sweep.measure,
     "report": report.measure,

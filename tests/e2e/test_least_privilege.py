@@ -40,6 +40,11 @@ def as_if_busy(port, request):
     return replace(response, body=response.body.replace(b">available<", b">modifying<"))
 
 
+def with_a_source(body):
+    """moto forgets who set a cluster's parameter."""
+    return body.replace(b"<ParameterName>", b"<Source>user</Source><ParameterName>")
+
+
 @pytest.fixture
 def start(function, aws):
     """Starts a function with a queue, a ledger and a topic, which is cheaper than deploying."""
@@ -170,14 +175,24 @@ def test_network_uses_every_write_of_its_role(
 
 
 def test_rds_uses_every_write_of_its_role(
-    start, aws, monkeypatch, converge, retry, visit_spoke, unused_writes
+    start, aws, proxy, monkeypatch, converge, retry, visit_spoke, unused_writes
 ):
-    orders = aws.create_database("orders", {}, MonitoringInterval=0)
-    aws.create_cluster("ledger", {}, DeletionProtection=False)
-    rds = start("rds", rds=[EVERYTHING | {"deletion_protection": True}])
+    aws.create_parameter_group("own", "postgres13", {"work_mem": "1"})
+    aws.create_cluster_parameter_group("own", "aurora-postgresql13", {"work_mem": "1"})
+    orders = aws.create_database("orders", {}, MonitoringInterval=0, DBParameterGroupName="own")
+    aws.create_cluster("ledger", {}, DeletionProtection=False, DBClusterParameterGroupName="own")
+    aws.publish_snapshot("orders", "leak")
+    aws.publish_cluster_snapshot("ledger", "leak")
+    keys = {"deletion_protection": True, "public_snapshots": False, "parameters": {"work_mem": 2}}
+    rds = start("rds", rds=[EVERYTHING | keys])
 
     retry(rds, events.work_item("rds"), "DescribeDBInstances")
     converge(rds, events.work_item("rds"))
+    for action in ("ResetDBParameterGroup", "ResetDBClusterParameterGroup"):
+        proxy.fail(action, "InvalidParameterValue")  # moto lacks the first.
+    proxy.rewrite("DescribeDBClusterParameters", with_a_source)
+    rds = start("rds", rds=[EVERYTHING | {"parameters": {"work_mem": {"reset": True}}}])
+    rds.invoke(events.work_item("rds"))
     rds = start("rds", rds=[EVERYTHING | MONITORING])
     with monkeypatch.context() as patched:
         patched.setattr(loopback, "send", as_if_busy)

@@ -244,6 +244,36 @@ class Account:
         )
         return created["DBCluster"]["DBClusterArn"]
 
+    def create_parameter_group(self, name: str, family: str, values: Tags) -> None:
+        self.rds.create_db_parameter_group(
+            DBParameterGroupName=name, DBParameterGroupFamily=family, Description=name
+        )
+        self.rds.modify_db_parameter_group(
+            DBParameterGroupName=name, Parameters=_parameters(values)
+        )
+
+    def create_cluster_parameter_group(self, name: str, family: str, values: Tags) -> None:
+        self.rds.create_db_cluster_parameter_group(
+            DBClusterParameterGroupName=name, DBParameterGroupFamily=family, Description=name
+        )
+        self.rds.modify_db_cluster_parameter_group(
+            DBClusterParameterGroupName=name, Parameters=_parameters(values)
+        )
+
+    def publish_snapshot(self, database: str, name: str) -> None:
+        self.rds.create_db_snapshot(DBInstanceIdentifier=database, DBSnapshotIdentifier=name)
+        self.rds.modify_db_snapshot_attribute(
+            DBSnapshotIdentifier=name, AttributeName="restore", ValuesToAdd=["all"]
+        )
+
+    def publish_cluster_snapshot(self, cluster: str, name: str) -> None:
+        self.rds.create_db_cluster_snapshot(
+            DBClusterIdentifier=cluster, DBClusterSnapshotIdentifier=name
+        )
+        self.rds.modify_db_cluster_snapshot_attribute(
+            DBClusterSnapshotIdentifier=name, AttributeName="restore", ValuesToAdd=["all"]
+        )
+
     def database(self, name: str) -> DBInstanceTypeDef:
         return self.rds.describe_db_instances(DBInstanceIdentifier=name)["DBInstances"][0]
 
@@ -273,3 +303,9 @@ class Account:
 
 def _tag_list(tags: Tags) -> list[Any]:
     return [{"Key": key, "Value": value} for key, value in tags.items()]
+
+
+def _parameters(values: Tags) -> list[Any]:
+    """moto lists only what was written to a group, so this writes what RDS would add."""
+    described = {"ApplyMethod": "immediate", "ApplyType": "dynamic", "Source": "user"}
+    return [{"ParameterName": key, "ParameterValue": it} | described for key, it in values.items()]

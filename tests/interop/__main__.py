@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from harness import Sandbox
-from interop import terraform
+from interop import controls, terraform
 from interop.checks import Checks
 
 
@@ -13,10 +13,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="make interop ARGS=", description=__doc__)
     parser.add_argument("--tofu", type=Path, required=True, help="where OpenTofu is installed")
     parser.add_argument("--record", action="store_true", help="keep the plans for `make test`")
+    parser.add_argument("--only", choices=["terraform", "controls"], help="default: both")
     arguments = parser.parse_args()
     checks = Checks()
     with Sandbox.start() as sandbox:
-        terraform.run(sandbox, arguments.tofu, checks, is_recording=arguments.record)
+        if arguments.only != "controls":
+            terraform.run(sandbox, arguments.tofu, checks, is_recording=arguments.record)
+            sandbox.reset()
+        if arguments.only != "terraform":
+            controls.run(sandbox, checks)
     return 1 if checks.failures else 0
 
 

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod apply;
+mod audit;
 mod check;
 mod completions;
 mod doctor;
@@ -20,7 +21,7 @@ mod status;
 mod undo;
 mod validate;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Subcommand;
 use driftless_report::Exit;
 
@@ -36,6 +37,8 @@ pub enum Command {
     Plan(plan::Arguments),
     /// Show the plan, ask, repair and read back
     Apply(apply::Arguments),
+    /// List what passes and fails each control and entry, as evidence; write nothing
+    Audit(audit::Arguments),
     /// Say which entries apply to one resource, and what holds a write back
     Explain(explain::Arguments),
     /// Print the live state as JSON, for `--state`
@@ -68,7 +71,12 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self, global: &Global, console: &Console) -> Result<Exit> {
+        ensure!(
+            global.format.common().is_some() || matches!(self, Self::Audit(_)),
+            "only `audit` has this --format; use text, json or markdown"
+        );
         match self {
+            Self::Audit(arguments) => audit::run(&arguments, global, console).await,
             Self::Validate => validate::run(global, console),
             Self::Render => render::run(global, console),
             Self::Plan(arguments) => plan::run(&arguments, global, console).await,

@@ -30,7 +30,16 @@ const FAULTS: [(Fault, &[&str]); 6] = [
             "ConditionalCheckFailed",
         ],
     ),
-    (Fault::Busy, &["InvalidDBInstanceState", "InvalidDBClusterState"]),
+    (
+        Fault::Busy,
+        &[
+            "InvalidDBInstanceState",
+            "InvalidDBClusterState",
+            "InvalidDBParameterGroupState",
+            "InvalidDBSnapshotState",
+            "InvalidDBClusterSnapshotState",
+        ],
+    ),
     (Fault::Unreachable, &["ExpiredToken", "RequestExpired", "RequestTimeout"]),
     (Fault::Denied, &["AccessDenied", "Unauthorized", "AuthFailure"]),
 ];

@@ -10,10 +10,10 @@ use driftless_dns::{Adoption, Dns, DnsPort};
 use driftless_ledger::{LedgerPort, Waiver, record_of};
 use driftless_network::{AclPort, GroupPort, NetworkAcls, SecurityGroups};
 use driftless_policy::{Entry, Selecting};
-use driftless_rds::{Databases, RdsPort};
+use driftless_rds::{Rds, RdsPort};
 use driftless_reconcile::{
-    Clock, CloudError, CloudResult, Clue, Fault, Focus, Intent, Kind, Outcome, Reconciler, Retry,
-    Run, Scope, Targets,
+    Audit, Clock, CloudError, CloudResult, Clue, Fault, Focus, Intent, Kind, Outcome, Reconciler,
+    Retry, Run, Scope, Targets, split_control,
 };
 use driftless_site::{Site, SiteKind, SitePort};
 use futures::{StreamExt, stream};
@@ -156,7 +156,7 @@ impl Engine {
             let port = port.clone();
             Box::pin(async move { port.vpc_names(&scope).await })
         });
-        self.with_entries(entries, look_up, move |all| Databases::new(for_databases.clone(), all))
+        self.with_entries(entries, look_up, move |all| Rds::new(for_databases.clone(), all))
     }
 
     fn with_entries<T: Selecting + Clone + 'static, R: Reconciler + 'static>(
@@ -210,7 +210,7 @@ impl Engine {
         let on_aws = self.policy.scopes(home).into_iter().flat_map(in_scope);
         let has_entry = |kind| {
             let mut entries = self.policy.entries(kind).into_iter();
-            self.focus.entries.is_empty() || entries.any(|it| self.focus.entries.contains(&it.name))
+            self.focus.entries.is_empty() || entries.any(|it| self.focus.names(&it.name))
         };
         let all = on_aws.chain(self.at_sites.keys().cloned());
         all.filter(|job| self.focus.reaches(job.kind, &job.scope) && has_entry(job.kind)).collect()
@@ -296,14 +296,45 @@ impl Engine {
         for kind in kinds.filter(|kind| self.focus.is_everything() && !unread.contains(kind)) {
             self.warn_of_idle_entries(kind, &mut total);
         }
+        if self.focus.is_everything() && unread.is_empty() {
+            self.warn_of_idle_controls(&mut total);
+        }
         total.warnings.extend(self.policy.warnings(session.clock.now()));
         total
+    }
+
+    /// Judges every resource of every job, by each entry alone. No pause, snooze or limit has a say.
+    pub async fn audit(
+        &self,
+        Session { home, clock, retry, .. }: Session<'_>,
+    ) -> Vec<(Job, Audit)> {
+        let first_scope = &self.policy.scopes(home).into_iter().next();
+        let audit = |job: Job| async move {
+            let is_first_scope = first_scope.as_ref() == Some(&job.scope);
+            let run = Run { is_first_scope, clock, ..Run::new(&job.scope, Intent::Plan, retry) };
+            let audit = self.reconciler(&job)?.audit(&run).await;
+            Some((job, audit))
+        };
+        let all = stream::iter(self.jobs(home)).map(audit).buffered(CONCURRENT_JOBS);
+        all.collect::<Vec<_>>().await.into_iter().flatten().collect()
+    }
+
+    /// One control may well have nothing to be about, but not all of an entry's.
+    fn warn_of_idle_controls(&self, outcome: &mut Outcome) {
+        let list_of = |entry| Some(split_control(entry)?.0);
+        let busy: BTreeSet<_> = outcome.matched.iter().filter_map(|(_, it)| list_of(it)).collect();
+        let all = self.policy.controls().iter().filter_map(|it| list_of(&it.source.name));
+        let idle = all.filter(|name| !busy.contains(name));
+        outcome
+            .warnings
+            .extend(idle.map(|name| format!("controls entry `{name}` matches nothing")));
     }
 
     /// `outcome` must cover every scope: an entry may well match in only one.
     pub fn warn_of_idle_entries(&self, kind: Kind, outcome: &mut Outcome) {
         for source in self.policy.entries(kind) {
-            if !outcome.matched.contains(&(kind, source.name.clone())) {
+            let is_idle = !outcome.matched.contains(&(kind, source.name.clone()));
+            if is_idle && self.policy.control(&source.name).is_none() {
                 outcome.warnings.insert(format!("{kind} entry `{}` matches nothing", source.name));
             }
         }

@@ -116,13 +116,20 @@ impl Engine {
         }
         let mut unmanaged = live.as_object().cloned().unwrap_or_default();
         for entry in entries.iter_mut().filter(|it| it.relation == Relation::Applies) {
-            let mut keys = named(list, &entry.entry).as_object().cloned().unwrap_or_default();
+            let control = self.policy().control(&entry.entry).map(|it| &it.keys);
+            let mut keys = control
+                .unwrap_or_else(|| named(list, &entry.entry))
+                .as_object()
+                .cloned()
+                .unwrap_or_default();
             keys.retain(|key, _| !SELECTING.contains(&key.as_str()));
             unmanaged.retain(|key, _| !keys.contains_key(key));
             entry.wanted = write::block(&keys.into());
         }
         let is_setting = |key: &&String| {
+            // A database has keys for its parameters only while an entry manages them.
             !["name", "vpc", "description", "state", "subnets_from"].contains(&&***key)
+                && !key.starts_with("parameter")
         };
         explanation.unmanaged = unmanaged.keys().filter(is_setting).cloned().collect();
     }

@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
+use driftless_controls::{Expansion, Expansions};
 use driftless_dns::{FixedEntry, HostEntry};
 use driftless_network::{AclEntry, GroupEntry};
 use driftless_policy::{
     CarveOut, Entries, Entry, Exception, Fields, List, PolicyError, Section, Selecting, Settings,
 };
 use driftless_rds::RdsEntry;
-use driftless_reconcile::{Kind, Mode, Scope, Source};
+use driftless_reconcile::{Kind, Mode, Scope, Source, split_control};
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::{Outline, Sites};
@@ -21,6 +23,8 @@ pub struct Policy {
     pub security_groups: Vec<Entry<GroupEntry>>,
     pub rds: Vec<Entry<RdsEntry>>,
     pub sites: Sites,
+    /// Those that are judged are also among the entries of their kinds.
+    controls: Vec<Expansion>,
     exceptions: Vec<Exception>,
     digest: String,
 }
@@ -31,6 +35,7 @@ const LISTS: &[List] = &[
     List::new("network_acls").with_selectors().with_rules(),
     List::new("security_groups").with_selectors().with_rules(),
     List::new("rds").with_selectors(),
+    List::new("controls").with_selectors().with_rules(),
     List::new("bigip"),
     List::new("openstack").with_rules(),
 ];
@@ -61,7 +66,7 @@ impl Policy {
         let settings = Settings::read_fields(fields);
         fields.optional::<String>("$schema", "For editors that read a JSON policy. Ignored.");
         List::declare_keys(fields);
-        let (exceptions, (hosts, fixed, network_acls, security_groups, rds)) =
+        let (exceptions, (hosts, fixed, network_acls, security_groups, rds, controls)) =
             Exception::read_around(fields, |fields| {
                 (
                     fields.field::<Entries<HostEntry>>("dns", "Names that follow instances."),
@@ -69,25 +74,35 @@ impl Policy {
                     fields.optional("network_acls", "Rules of network ACLs."),
                     fields.optional("security_groups", "Security groups and their rules."),
                     fields.optional("rds", "Settings of RDS instances and clusters."),
+                    fields.optional("controls", "Security Hub and CIS controls, by name."),
                 )
             });
         let sites = read_sites(fields, settings.as_ref().map(|it| it.mode).unwrap_or_default());
 
         let settings = settings?;
+        let controls = match Expansions::of(complete(controls?, &settings)) {
+            Ok(controls) => controls,
+            Err(why) => return fields.refuse("controls", why, "give `keep_open_to` fewer ranges"),
+        };
         let policy = Self {
             dns: driftless_dns::Entries {
                 hosts: hosts?.map(|entries| entries.with_mode(settings.mode)),
                 fixed: fixed?.map(|entries| entries.with_mode(settings.mode)),
             },
-            network_acls: complete(network_acls?, &settings),
-            security_groups: complete(security_groups?, &settings),
-            rds: complete(rds?, &settings),
+            network_acls: joined(complete(network_acls?, &settings), controls.network_acls),
+            security_groups: joined(
+                complete(security_groups?, &settings),
+                controls.security_groups,
+            ),
+            rds: joined(complete(rds?, &settings), controls.rds),
+            controls: controls.all,
             sites: sites?,
             settings,
             exceptions,
             digest: fields.digest(),
         };
         refuse_stray_accounts(&policy, fields);
+        refuse_names_of_controls(&policy, fields);
         Some(policy)
     }
 
@@ -111,6 +126,16 @@ impl Policy {
     /// The same for two files that differ only in comments, layout, quoting or the order of keys.
     pub fn digest(&self) -> &str {
         &self.digest
+    }
+
+    /// Each control of each entry of `controls`.
+    pub fn controls(&self) -> &[Expansion] {
+        &self.controls
+    }
+
+    /// The control that the entry `name` is the expansion of.
+    pub fn control(&self, name: &str) -> Option<&Expansion> {
+        split_control(name).and_then(|_| self.controls.iter().find(|it| it.source.name == name))
     }
 
     /// What the passing of time has brought: exceptions that have ended, or soon will.
@@ -187,6 +212,20 @@ fn refuse_stray_accounts(policy: &Policy, fields: &mut Fields<'_>) {
             fields.refuse::<()>("dns", message, "correct the id, or add the account to `scopes`");
         }
     }
+}
+
+fn refuse_names_of_controls(policy: &Policy, fields: &mut Fields<'_>) {
+    for kind in policy.controls.iter().map(|it| it.control.kind).unique() {
+        for name in policy.entries(kind).into_iter().map(|it| &it.name).duplicates() {
+            let message = format!("`{name}` is the name of a control, and of another entry");
+            fields.refuse::<()>("controls", message, "rename the other entry");
+        }
+    }
+}
+
+fn joined<T>(mut own: Vec<T>, of_controls: Vec<T>) -> Vec<T> {
+    own.extend(of_controls);
+    own
 }
 
 fn complete<T>(entries: Option<Entries<T>>, settings: &Settings) -> Vec<Entry<T>> {

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use driftless_policy::{Entry, Selecting, VpcNames};
 use driftless_reconcile::{
-    Aftermath, CloudResult, Explanation, Finding, Interrupted, Kind, Outcome, Reconciler, Recorded,
-    Run, Scope, Status, Targets,
+    Aftermath, Audit, CloudResult, Explanation, Finding, Interrupted, Kind, Outcome, Reconciler,
+    Recorded, Run, Scope, Status, Targets,
 };
 use futures::future::LocalBoxFuture;
 
@@ -59,6 +59,16 @@ impl<T: Selecting + Clone, R: Reconciler, Make: Fn(Vec<Entry<T>>) -> R> Reconcil
 
     async fn explain(&self, run: &Run<'_>, words: &str) -> CloudResult<Vec<Explanation>> {
         self.resolve(run).await?.0.explain(run, words).await
+    }
+
+    async fn audit(&self, run: &Run<'_>) -> Audit {
+        let (reconciler, unresolved) = match self.resolve(run).await {
+            Ok(resolved) => resolved,
+            Err(error) => return Audit::unreadable(error),
+        };
+        let mut audit = reconciler.audit(run).await;
+        audit.absorb(Audit::of_plan(unresolved));
+        audit
     }
 
     async fn reconcile(&self, run: &Run<'_>, targets: &Targets) -> Outcome {

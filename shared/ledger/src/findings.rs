@@ -10,7 +10,8 @@ use std::{
 };
 
 use driftless_reconcile::{
-    Cause, CloudError, CloudResult, Finding, FollowUp, Kind, Outcome, Scope, Status, Targets,
+    Cause, CloudError, CloudResult, Fault, Finding, FollowUp, Kind, Outcome, ReasonCode, Scope,
+    Status, Targets,
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -306,11 +307,16 @@ impl<'a> FinishedRun<'a> {
     fn is_worth_telling(&self, finding: &Finding) -> bool {
         let follow_up = self.outcome.unfinished.get(&finding.resource);
         let is_reread = self.outcome.unread.as_ref().is_some_and(|it| it.fault.is_temporary());
+        let is_throttled = finding.reason_code == Some(ReasonCode::Call(Fault::Throttled));
         match finding.status {
             // Every write is told. One that failed and is retried has an open record, and the run
-            // that completes it tells what landed.
+            // that completes it tells what landed. Throttling is a refusal, so its record is closed.
             Status::Pending | Status::Held | Status::Snoozed if finding.repair_id.is_some() => true,
-            Status::Failed if finding.repair_id.is_some() && finding.is_out_of_time() => true,
+            Status::Failed
+                if finding.repair_id.is_some() && (finding.is_out_of_time() || is_throttled) =>
+            {
+                true
+            }
             Status::Repaired | Status::Drifted | Status::Conflict => true,
             Status::Held => follow_up != Some(&FollowUp::Retry),
             Status::Failed => follow_up.is_none() && !is_reread,

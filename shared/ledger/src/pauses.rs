@@ -20,7 +20,9 @@ impl Reach {
 
     /// Whether it holds a repair that `entries` ask for.
     pub fn holds(&self, kind: Kind, entries: &[String]) -> bool {
-        self.kind.is_none_or(|it| it == kind) && self.entry.iter().all(|it| entries.contains(it))
+        let is_among =
+            |name: &String| entries.iter().any(|it| driftless_reconcile::is_meant_by(it, name));
+        self.kind.is_none_or(|it| it == kind) && self.entry.iter().all(is_among)
     }
 
     /// As in "entry `web` of security_group". `quote` makes the entry's name safe.

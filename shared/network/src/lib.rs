@@ -4,6 +4,7 @@
 
 mod acl;
 mod cells;
+mod checks;
 mod cidr;
 mod direction;
 mod forbid;

@@ -1,8 +1,8 @@
 //! What an entry is about: the resources that it matches, or the one that it declares.
 
 use driftless_kind::look_up::Found;
-use driftless_policy::{Candidate, Fields, Presence, Seen, Selector, VpcNames, VpcRef, is_ec2_id};
-use driftless_reconcile::{Relation, Scope};
+use driftless_policy::{Fields, Presence, Seen, Selector, VpcNames, VpcRef, is_ec2_id};
+use driftless_reconcile::Relation;
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -92,10 +92,11 @@ impl Subject {
     }
 
     /// `name` is the entry's own.
-    pub fn covers(&self, name: &str, scope: &Scope, candidate: &Candidate<'_>) -> bool {
+    pub fn covers(&self, name: &str, seen: &Seen<'_>) -> bool {
         match self {
-            Self::Matching(selector) => selector.matches_in(scope, candidate),
+            Self::Matching(selector) => selector.selects(seen),
             Self::Declared { vpc, .. } => {
+                let candidate = seen.candidate();
                 candidate.name == Some(name) && candidate.vpc == Some(vpc.as_str())
             }
         }

@@ -12,6 +12,8 @@ pub struct Context {
     pub exceptions: Vec<Exception>,
     /// The names of the entries that have a `match`.
     pub selecting: BTreeSet<String>,
+    /// The name of each entry of `controls`, with each id that it has.
+    pub controls: BTreeSet<(String, String)>,
     /// How many rules the lists inside rules have made.
     pub combinations: usize,
 }

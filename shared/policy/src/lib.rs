@@ -29,12 +29,12 @@ pub use resolve::List;
 pub use scalars::parse_duration;
 pub use section::{Fields, Section};
 pub use selector::{
-    Candidate, CarveOut, Excepted, Exception, Seen, Selecting, Selector, Unknowns, VpcId, VpcNames,
-    VpcRef,
+    Candidate, CarveOut, Excepted, Exception, Only, Seen, Selecting, Selector, Sort, Unknowns,
+    VpcId, VpcNames, VpcRef,
 };
 pub use settings::{Limits, Owner, Settings};
 pub use value::{
-    AnyNumber, Distinct, FromYaml, Identity, OneOrMany, Within, choice_schema, read_choice,
+    Always, AnyNumber, Distinct, FromYaml, Identity, OneOrMany, Within, choice_schema, read_choice,
     read_parsed,
 };
 pub use yaml::{Node, Shape, Span};

@@ -118,6 +118,23 @@ macro_rules! read_as_choice {
     };
 }
 
+/// A flag that has a meaning only one way round.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Always<const VALUE: bool>;
+
+impl<const VALUE: bool> FromYaml for Always<VALUE> {
+    fn read(node: &Node, problems: &mut Problems) -> Option<Self> {
+        (bool::read(node, problems)? == VALUE).then_some(Self).or_else(|| {
+            let problem = Problem::new(node.span, format!("this can only be `{VALUE}`"));
+            problems.refuse(problem.help("remove the key to leave it unchecked"))
+        })
+    }
+
+    fn schema() -> Value {
+        json!({"enum": [VALUE, VALUE.to_string()]})
+    }
+}
+
 /// A whole number within bounds, quoted or not.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Within<const MIN: i64, const MAX: i64>(i64);

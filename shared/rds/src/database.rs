@@ -6,11 +6,11 @@ use std::{
 };
 
 use driftless_catalogue::ResourceId;
-use driftless_policy::Candidate;
-use driftless_reconcile::Tags;
+use driftless_policy::{Candidate, Seen, Sort};
+use driftless_reconcile::{Scope, Tags};
 use serde::{Deserialize, Serialize};
 
-use crate::{Setting, Update, Value, engine::Family, setting::Owner};
+use crate::{Facts, Setting, Update, Value, engine::Family, setting::Owner};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, Serialize, Deserialize,
@@ -87,11 +87,17 @@ pub struct Listed {
     pub database: Database,
     /// It copies another instance or cluster.
     pub is_replica: bool,
+    pub facts: Facts,
 }
 
 impl Listed {
     pub fn new(database: Database, is_replica: bool) -> Self {
-        Self { database, is_replica }
+        Self { database, is_replica, facts: Facts::default() }
+    }
+
+    #[must_use]
+    pub fn with_facts(self, facts: Facts) -> Self {
+        Self { facts, ..self }
     }
 }
 
@@ -119,6 +125,15 @@ impl Database {
     /// `None` for an engine that is not governed.
     pub(crate) fn family(&self) -> Option<Family> {
         self.engine.split('-').next()?.parse().ok()
+    }
+
+    /// Its cluster, or else itself.
+    pub(crate) fn head(&self) -> &DatabaseId {
+        self.cluster.as_ref().unwrap_or(&self.id)
+    }
+
+    pub(crate) fn is_aurora_mysql(&self) -> bool {
+        matches!(self.engine.as_str(), "aurora" | "aurora-mysql")
     }
 
     pub(crate) fn layout(&self) -> Layout {
@@ -169,6 +184,17 @@ impl Database {
             _ if has(&["failed", "inaccessible", "incompatible"]) => Readiness::Broken,
             _ => Readiness::Busy,
         }
+    }
+
+    pub fn seen<'a>(&'a self, scope: &'a Scope, is_replica: bool) -> Seen<'a> {
+        let sort = match (self.id.class, self.layout()) {
+            (Class::Instance, Layout::Standalone) => Sort::Instance,
+            (Class::Instance, _) => Sort::Member,
+            (Class::Cluster, Layout::Aurora) => Sort::AuroraCluster,
+            (Class::Cluster, _) => Sort::Cluster,
+        };
+        let seen = Seen::new(scope, self.candidate()).replica(is_replica);
+        seen.of_sort(sort).at_version(&self.engine_version)
     }
 
     pub fn candidate(&self) -> Candidate<'_> {

@@ -1,10 +1,11 @@
 //! What an entry asks of one setting, and how that is written.
 
-use std::str::FromStr;
+use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use driftless_catalogue::Arn;
 use driftless_policy::{
-    Fields, FromYaml, Node, Problem, Problems, Section, Shape, Within, is_ec2_id, parsed_from_text,
+    Fields, FromYaml, Node, OneOrMany, Problem, Problems, Section, Shape, Within, is_ec2_id,
+    parsed_from_text,
 };
 use driftless_reconcile::AccountId;
 use serde_json::json;
@@ -23,6 +24,10 @@ pub(crate) enum Desired {
     },
     /// Becomes an exact list once the engine is known.
     AllLogs,
+    /// These names, and any others.
+    AtLeast(BTreeSet<String>),
+    /// Any value but 0 or none, which become this.
+    IfUnset(Value),
 }
 
 impl Desired {
@@ -34,7 +39,9 @@ impl Desired {
                 Value::Number(number.max(min).min(max))
             }
             (&Self::Between { min, .. }, _) => Value::Number(min),
-            (Self::AllLogs, _) => value.clone(),
+            (Self::AtLeast(wanted), Value::Names(names)) => Value::Names(names | wanted),
+            (Self::IfUnset(wanted), Value::Number(0) | Value::Nothing) => wanted.clone(),
+            (Self::AllLogs | Self::AtLeast(_) | Self::IfUnset(_), _) => value.clone(),
         }
     }
 
@@ -49,7 +56,7 @@ impl Desired {
             (Self::Between { min, max }, Self::Between { min: low, max: high }) => {
                 min <= high && low <= max
             }
-            (Self::AllLogs, _) | (_, Self::AllLogs) => true,
+            _ => true,
         }
     }
 }
@@ -83,7 +90,15 @@ impl FromYaml for LogType {
     }
 }
 
-/// A list of types, or `all`.
+struct AtLeast(OneOrMany<LogType>);
+
+impl Section for AtLeast {
+    fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
+        fields.required("at_least", "Types to export. Others are left as they are.").map(Self)
+    }
+}
+
+/// A list of types, `all`, or `at_least` some.
 pub(crate) struct LogExports(Desired);
 
 impl FromYaml for LogExports {
@@ -91,13 +106,17 @@ impl FromYaml for LogExports {
         if node.text().is_some_and(|text| text.trim().eq_ignore_ascii_case("all")) {
             return Some(Self(Desired::AllLogs));
         }
+        if matches!(node.shape, Shape::Map(_)) {
+            let AtLeast(OneOrMany(types)) = AtLeast::read(node, problems)?;
+            return Some(Self(Desired::AtLeast(types.into_iter().map(|it| it.0).collect())));
+        }
         let types = Vec::<LogType>::read(node, problems)?;
         Some(Self(Desired::Exactly(Value::names(types.into_iter().map(|LogType(name)| name)))))
     }
 
     fn schema() -> serde_json::Value {
         let all = json!({"type": "string", "pattern": "^[aA][lL][lL]$", "examples": ["all"]});
-        json!({"anyOf": [Vec::<LogType>::schema(), all]})
+        json!({"anyOf": [Vec::<LogType>::schema(), all, AtLeast::schema()]})
     }
 }
 
@@ -107,10 +126,43 @@ impl From<LogExports> for Desired {
     }
 }
 
+/// A value, or `{if_unset: VALUE}`.
+pub(crate) struct OrIfUnset<T>(T, bool);
+
+struct IfUnset<T>(T);
+
+impl<T: FromYaml> Section for IfUnset<T> {
+    fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
+        fields.required("if_unset", "Set only while it is off. Any other value stays.").map(Self)
+    }
+}
+
+impl<T: FromYaml> FromYaml for OrIfUnset<T> {
+    fn read(node: &Node, problems: &mut Problems) -> Option<Self> {
+        match node.shape {
+            Shape::Map(_) => IfUnset::read(node, problems).map(|IfUnset(it)| Self(it, true)),
+            _ => T::read(node, problems).map(|it| Self(it, false)),
+        }
+    }
+
+    fn schema() -> serde_json::Value {
+        json!({"anyOf": [T::schema(), IfUnset::<T>::schema()]})
+    }
+}
+
+impl<T: Into<Desired>> From<OrIfUnset<T>> for Desired {
+    fn from(OrIfUnset(value, is_if_unset): OrIfUnset<T>) -> Self {
+        match value.into() {
+            Self::Exactly(value) if is_if_unset => Self::IfUnset(value),
+            desired => desired,
+        }
+    }
+}
+
 /// Declares a scalar that stands for exactly one value.
 macro_rules! exact_scalar {
     ($name:ident, $expected:literal, $json_types:tt, $parse:expr) => {
-        pub(crate) struct $name(Value);
+        pub struct $name(Value);
 
         impl FromStr for $name {
             type Err = String;
@@ -135,6 +187,12 @@ exact_scalar!(DailyWindow, "a window", "string", |text| Window::daily(text).map(
 exact_scalar!(WeeklyWindow, "a window", "string", |text| Window::weekly(text).map(Value::Window));
 exact_scalar!(Interval, "a number of seconds", ["integer", "string"], interval);
 exact_scalar!(RoleArn, "a role's ARN", "string", role_arn);
+
+impl fmt::Display for RoleArn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 fn interval(text: &str) -> Result<Value, String> {
     match text.parse() {

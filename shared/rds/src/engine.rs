@@ -16,6 +16,30 @@ pub(crate) enum Family {
     SqlServer,
 }
 
+impl Family {
+    pub fn default_port(engine: &str) -> i32 {
+        let ports = [("postgres", 5432), ("oracle", 1521), ("sqlserver", 1433), ("db2", 50000)];
+        ports.into_iter().find(|(name, _)| engine.contains(name)).map_or(3306, |(_, port)| port)
+    }
+}
+
+/// The log types that every version of an engine exports, and those that only some do.
+pub fn usual_log_types(engine: &str) -> (&'static [&'static str], &'static [&'static str]) {
+    const MYSQL: &[&str] = &["audit", "error", "general", "slowquery"];
+    match engine.split('-').next().unwrap_or(engine) {
+        "aurora" if engine.contains("postgres") => {
+            (&["postgresql"], &["iam-db-auth-error", "instance"])
+        }
+        "aurora" => (MYSQL, &["iam-db-auth-error", "instance"]),
+        "mysql" | "mariadb" => (MYSQL, &["iam-db-auth-error"]),
+        "postgres" => (&["postgresql", "upgrade"], &["iam-db-auth-error"]),
+        "oracle" => (&["alert", "audit", "listener", "trace"], &["oemagent"]),
+        "sqlserver" => (&["error"], &["agent"]),
+        "db2" => (&["diag.log", "notify.log"], &[]),
+        _ => (&[], &[]),
+    }
+}
+
 /// The first version of PostgreSQL whose replicas can keep backups.
 const REPLICA_BACKUPS_SINCE: [u32; 2] = [14, 1];
 

@@ -7,14 +7,43 @@ use driftless_reconcile::Field;
 use itertools::Itertools;
 use strum::VariantArray;
 
-use crate::{Setting, Value, desired::Desired};
+use crate::{
+    Setting, Value,
+    desired::Desired,
+    facts::Check,
+    parameters::{self, DesiredValue},
+    snapshots::SnapshotRules,
+};
 
 #[derive(Debug, Clone)]
 pub struct RdsEntry {
     pub(crate) selector: Selector,
     /// A setting that is not here is unmanaged.
     pub(crate) settings: BTreeMap<Setting, Desired>,
+    pub(crate) parameters: BTreeMap<String, DesiredValue>,
+    pub(crate) checks: BTreeMap<Check, bool>,
+    pub(crate) snapshots: SnapshotRules,
     pub(crate) consent: Consent,
+    /// The harm that its repairs would do, if it holds them back for that.
+    pub(crate) withheld_for: Option<&'static str>,
+}
+
+impl RdsEntry {
+    /// The same, about other databases.
+    #[must_use]
+    pub fn selecting(self, selector: Selector) -> Self {
+        Self { selector: selector.ignoring_case_of_names(), ..self }
+    }
+
+    /// The same, but its repairs are held, as they would do `harm`.
+    #[must_use]
+    pub fn withheld_for(self, harm: &'static str) -> Self {
+        Self { withheld_for: Some(harm), ..self }
+    }
+
+    pub(crate) fn is_about_databases(&self) -> bool {
+        !(self.settings.is_empty() && self.parameters.is_empty() && self.checks.is_empty())
+    }
 }
 
 /// What an entry allows, for its own settings only.
@@ -39,6 +68,8 @@ impl Section for RdsEntry {
     fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
         let selector = Selector::read_for_databases(fields);
         let read = Setting::VARIANTS.iter().map(|&each| (each, each.read(fields))).collect_vec();
+        let (parameters, checks) = (parameters::read(fields), Check::read_all(fields));
+        let snapshots = SnapshotRules::read(fields);
         let immediately = fields.optional::<bool>(
             "apply_immediately",
             "Do not wait for the maintenance window, unless that would release others' changes.",
@@ -52,17 +83,30 @@ impl Section for RdsEntry {
                 settings.insert(setting, desired);
             }
         }
-        if settings.is_empty() {
+        let (parameters, checks, snapshots) = (parameters?, checks?, snapshots?);
+        if settings.is_empty() && parameters.is_empty() && checks.is_empty() && snapshots.is_empty()
+        {
             let keys = Setting::VARIANTS.iter().map(|setting| setting.row().key).join(", ");
-            return fields.lacks("this entry sets nothing", format!("add one of: {keys}"));
+            return fields.lacks(
+                "this entry sets nothing",
+                format!("add one of: {keys}, parameters, public_snapshots"),
+            );
         }
-        let checks = [check_windows(&settings, fields), check_monitoring(&settings, fields)];
-        checks.into_iter().collect::<Option<()>>()?;
+        let sound = [check_windows(&settings, fields), check_monitoring(&settings, fields)];
+        sound.into_iter().collect::<Option<()>>()?;
         let consent = Consent {
             apply_immediately: immediately?.unwrap_or(false),
             allow_disruption: disruption?.unwrap_or(false),
         };
-        Some(Self { selector: selector?, settings, consent })
+        Some(Self {
+            selector: selector?,
+            settings,
+            parameters,
+            checks,
+            snapshots,
+            consent,
+            withheld_for: None,
+        })
     }
 }
 
@@ -140,6 +184,12 @@ mod tests {
             ("maintenance_window: 01:00-02:00", "sun:05:00"),
             ("maintenance_window: mon:02:00-mon:01:00", "within 24 hours"),
             ("backup_window: 01:00-02:00\nmaintenance_window: Fri:01:59-Fri:03:00", "overlap"),
+            ("log_exports: {at_least: []}", "cannot be empty"),
+            ("public_snapshots: true", "can only be `false`"),
+            ("parameters: {'a=b': 1}", "not a parameter's name"),
+            ("parameters: {a: 1, A: 2}", "is given twice"),
+            ("parameters: {a: {contains: x, reset: true}}", "exactly one"),
+            ("parameters: {a: ''}", "`{reset: true}`"),
             ("publicly_accessible: never", "`true` or `false`"),
         ] {
             let problems = parse(settings).unwrap_err();

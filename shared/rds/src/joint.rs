@@ -3,12 +3,12 @@
 use driftless_reconcile::{Item, Status, Verdict};
 use itertools::Itertools;
 
-use crate::{Edit, Setting, Subject, Update, Value, entry::Consent};
+use crate::{Setting, Subject, Update, Value, entry::Consent, request::SettingEdit};
 
 /// What the planner makes of one setting on its own.
 pub(crate) struct Answer {
     pub setting: Setting,
-    pub item: Item<Edit>,
+    pub item: Item<SettingEdit>,
     /// Shared by every entry that asks for this change.
     pub consent: Consent,
     /// RDS keeps this change for the maintenance window, unless it is told otherwise.
@@ -18,7 +18,7 @@ pub(crate) struct Answer {
 }
 
 impl Answer {
-    pub fn plain(setting: Setting, item: Item<Edit>) -> Self {
+    pub fn plain(setting: Setting, item: Item<SettingEdit>) -> Self {
         let consent = Consent::default();
         Self { setting, item, consent, is_deferred: false, may_be_released: false }
     }
@@ -31,14 +31,14 @@ impl Answer {
         self.item.verdict = Verdict::Leave(Status::Held, reason);
     }
 
-    fn amend(&mut self, change: impl FnOnce(&mut Edit)) {
+    fn amend(&mut self, change: impl FnOnce(&mut SettingEdit)) {
         if let Verdict::Repair(edit) = &mut self.item.verdict {
             change(edit);
         }
     }
 }
 
-pub(crate) fn settle(subject: &Subject, answers: Vec<Answer>) -> Vec<Item<Edit>> {
+pub(crate) fn settle(subject: &Subject, answers: Vec<Answer>) -> Vec<Item<SettingEdit>> {
     let mut joint = Joint { subject, answers };
     joint.pair_monitoring();
     joint.guard_open_window();

@@ -1,19 +1,19 @@
-//! Undo, import and look-up of databases.
+//! Undo, import and look-up of databases and their snapshots.
 
 use std::rc::Rc;
 
 use async_trait::async_trait;
 use driftless_kind::{
     AwsKind, Obstacle,
-    import::{Drafts, Importer, describe},
+    import::{Draft, Drafts, Importer, describe},
     look_up::{Found, Name},
-    undo::{Part, PastRepair, Restorer, Reversal, UndoPlan, enforcing},
+    undo::{PastRepair, UndoPlan},
 };
 use driftless_policy::Entry;
-use driftless_reconcile::{CloudResult, Fault, Kind, Run};
-use serde_json::{Value, json};
+use driftless_reconcile::{CloudResult, Fault, Kind, Repairer, Run};
+use serde_json::{Map, Value, json};
 
-use crate::{DatabaseId, Databases, RdsEntry, RdsPort, Setting};
+use crate::{DatabaseId, Databases, RdsEntry, RdsPort, Setting, SnapshotId, Subject, undo};
 
 pub struct RdsKind(pub Rc<dyn RdsPort>);
 
@@ -24,26 +24,33 @@ impl AwsKind for RdsKind {
     }
 
     async fn undo(&self, _: &Run<'_>, repair: PastRepair) -> Result<UndoPlan, Obstacle> {
-        let mut keys = repair.changed_keys()?;
-        // An entry may name a role only beside an interval.
-        let interval = Setting::MonitoringInterval.row().key;
-        if keys.contains_key(Setting::MonitoringRole.row().key) {
-            keys.insert(interval.into(), repair.before[interval].clone());
-        }
-        let databases = self.repairer(enforcing(repair.entry_for(keys))?);
-        Ok(UndoPlan::simple(&repair.resource.clone(), Restorer::new(databases, Settings(repair))))
+        Ok(undo::plan(self.0.clone(), repair)?)
     }
 
     async fn import(&self, run: &Run<'_>, criteria: Value) -> Result<Drafts, Obstacle> {
         describe(self, run, criteria).await
     }
 
+    fn spell(&self, text: &str) -> Result<Option<String>, String> {
+        Ok(text.parse::<SnapshotId>().ok().map(|id| id.to_string()))
+    }
+
     async fn look_up(&self, run: &Run<'_>, name: &Name) -> CloudResult<Found> {
-        let Name::Id(id) = name else { return Ok(Found::Nothing) };
-        let id = DatabaseId::from(id);
-        match run.retry.call(|| self.0.database(run.scope, &id)).await {
+        let Run { scope, retry, .. } = run;
+        let found = match (name, name.to_string().parse::<SnapshotId>()) {
+            (Name::Id(id), _) => {
+                let id = DatabaseId::from(id);
+                retry.call(|| self.0.database(scope, &id)).await.map(|it| Found::Tagged(it.tags))
+            }
+            (_, Ok(id)) => {
+                let read = retry.call(|| self.0.is_public(scope, &id)).await;
+                read.map(|_| Found::Untaggable { warning: None })
+            }
+            _ => Ok(Found::Nothing),
+        };
+        match found {
             Err(error) if error.fault == Fault::NotFound => Ok(Found::Nothing),
-            database => Ok(Found::Tagged(database?.tags)),
+            found => found,
         }
     }
 }
@@ -53,23 +60,28 @@ impl Importer for RdsKind {
     type Repairer = Databases;
 
     fn repairer(&self, entries: Vec<Entry<RdsEntry>>) -> Databases {
-        Databases::new(self.0.clone(), entries)
+        Databases::new(self.0.clone(), entries).importing()
     }
 
     fn any_field(&self) -> (&'static str, Value) {
         (Setting::DeletionProtection.row().key, json!(true))
     }
-}
 
-struct Settings(PastRepair);
-
-impl Reversal for Settings {
-    fn repair(&self) -> &PastRepair {
-        &self.0
-    }
-
-    /// The role goes out of use with the interval.
-    fn leftover(&self, part: Part<'_>) -> Option<String> {
-        self.0.leftover(part).filter(|_| part != Part::Key(Setting::MonitoringRole.row().key))
+    /// Its settings, and the parameters that someone has set.
+    fn draft(&self, databases: &Databases, subject: &Subject) -> Draft {
+        let mut draft =
+            Draft::new(Kind::Rds, databases.name_of(subject), None, &subject.database.tags);
+        for (key, value) in databases.snapshot(subject).as_object().into_iter().flatten() {
+            draft.take::<RdsEntry>(key, value.clone());
+        }
+        let all = subject.parameters.all().into_iter().flatten();
+        let set = all.filter(|(_, it)| it.is_set_by_user && it.value.is_some());
+        let set: Map<_, _> = set.map(|(name, it)| (name.clone(), it.written())).collect();
+        match &subject.parameters.values {
+            Some(Err(error)) => draft.give_up("parameters", &error.to_string()),
+            _ if set.is_empty() => {}
+            _ => draft.take::<RdsEntry>("parameters", set.into()),
+        }
+        draft
     }
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::{Database, Setting, Subject, Value, database::Layout, desired::Desired};
+use crate::{
+    Database, Setting, Subject, Value, database::Layout, desired::Desired, usual_log_types,
+};
 
 /// The types of every engine. They only tell another engine's type from a typo: a new type works
 /// on the engine that has it without being here.
@@ -40,7 +42,26 @@ fn exported(database: &Database) -> BTreeSet<String> {
 pub(crate) fn needs_lookup(desired: &Desired, database: &Database) -> bool {
     match desired {
         Desired::Exactly(Value::Names(wanted)) => !wanted.is_subset(&exported(database)),
+        Desired::AtLeast(wanted) => !of_engine(wanted, database).is_subset(&exported(database)),
         _ => *desired == Desired::AllLogs,
+    }
+}
+
+/// Without the types that only other engines are known to have.
+fn of_engine(types: &BTreeSet<String>, database: &Database) -> BTreeSet<String> {
+    let (always, sometimes) = usual_log_types(&database.engine);
+    let is_foreign = |it: &&str| {
+        let lacks_audit = *it == "audit" && database.layout() == Layout::MultiAzCluster;
+        lacks_audit || (KNOWN_TYPES.contains(it) && !always.contains(it) && !sometimes.contains(it))
+    };
+    types.iter().filter(|it| !is_foreign(&it.as_str())).cloned().collect()
+}
+
+/// The types that `desired` would have this database export.
+pub(crate) fn wanted(desired: &Desired, subject: &Subject) -> BTreeSet<String> {
+    match resolve(desired, subject) {
+        Ok(Desired::Exactly(Value::Names(types)) | Desired::AtLeast(types)) => types,
+        _ => BTreeSet::new(),
     }
 }
 
@@ -50,6 +71,12 @@ pub(crate) fn resolve(desired: &Desired, subject: &Subject) -> Result<Desired, S
     let mut supported = match (&subject.exportable, desired) {
         (Some(Ok(types)), _) => types.clone(),
         (Some(Err(why)), Desired::AllLogs) => return Err(format!("`all` is unknown: {why}")),
+        (_, Desired::AtLeast(wanted)) if !of_engine(wanted, database).is_empty() => {
+            return Ok(Desired::AtLeast(of_engine(wanted, database)));
+        }
+        (_, Desired::AtLeast(_)) => {
+            usual_log_types(&database.engine).0.iter().map(|&it| it.into()).collect()
+        }
         // RDS takes a request whole or not at all, so an unchecked list disables nothing wrongly.
         _ => return Ok(desired.clone()),
     };
@@ -58,7 +85,7 @@ pub(crate) fn resolve(desired: &Desired, subject: &Subject) -> Result<Desired, S
         supported.remove("audit");
     }
     supported.extend(exported(database));
-    let Desired::Exactly(Value::Names(wanted)) = desired else {
+    let (Desired::Exactly(Value::Names(wanted)) | Desired::AtLeast(wanted)) = desired else {
         return Ok(Desired::Exactly(Value::Names(supported)));
     };
     let choices = format!("{} exports {}", database.engine, supported.iter().join(", "));
@@ -71,5 +98,8 @@ pub(crate) fn resolve(desired: &Desired, subject: &Subject) -> Result<Desired, S
             "none of the listed log types fits; {choices}; add one, or write `[]`"
         ));
     }
-    Ok(Desired::Exactly(Value::Names(wanted & &supported)))
+    Ok(match desired {
+        Desired::AtLeast(_) => Desired::AtLeast(wanted & &supported),
+        _ => Desired::Exactly(Value::Names(wanted & &supported)),
+    })
 }

@@ -17,7 +17,8 @@ use crate::{
     desired::Desired,
     entry::Consent,
     joint::{self, Answer},
-    logs,
+    logs, parameters,
+    request::SettingEdit,
     setting::Row,
 };
 
@@ -42,9 +43,32 @@ pub(crate) fn plan(entries: &[Entry<RdsEntry>], subject: &Subject) -> Plan<Edit>
     }
     let excepted = Excepted::take(&mut matching, &subject.seen(), subject.read_at);
     let others = entries.iter().filter(|entry| !excepted.includes(entry)).collect_vec();
-    let mut plan = settings(&matching, &others, subject);
-    excepted.snooze(&mut plan, |entry| settings(&[entry], &[], subject).items);
+    let withheld = matching.extract_if(.., |it| it.body.withheld_for.is_some()).collect_vec();
+    let mut plan = together(&matching, &others, subject);
+    for entry in withheld {
+        let (items, harm) = (together(&[entry], &[], subject).items, entry.body.withheld_for);
+        plan.matched.insert(entry.source.name.clone());
+        plan.items
+            .extend(items.into_iter().map(|it| it.awaiting_consent(harm.unwrap_or_default())));
+    }
+    excepted.snooze(&mut plan, |entry| together(&[entry], &[], subject).items);
     plan
+}
+
+fn together(
+    matching: &[&Entry<RdsEntry>],
+    others: &[&Entry<RdsEntry>],
+    subject: &Subject,
+) -> Plan<Edit> {
+    let Plan { matched, items, mut warnings } = settings(matching, others, subject);
+    let mut items = items.into_iter().map(|it| it.map_edit(Edit::of_setting)).collect_vec();
+    items.extend(parameters::items(matching, others, subject));
+    for Entry { source, body } in matching {
+        let checks = body.checks.iter().filter(|(check, _)| check.applies_to(subject));
+        items.extend(checks.filter_map(|(check, &wanted)| check.item(source, wanted, subject)));
+    }
+    warnings.extend(parameters::empty_logs(matching, subject));
+    Plan { matched, items, warnings }
 }
 
 /// Of the `others`, one may match only a relative.
@@ -52,7 +76,7 @@ fn settings(
     matching: &[&Entry<RdsEntry>],
     others: &[&Entry<RdsEntry>],
     subject: &Subject,
-) -> Plan<Edit> {
+) -> Plan<SettingEdit> {
     let database = &subject.database;
     let mut plan = Plan::matching(matching.iter().map(|entry| &entry.source));
     let mut answers = Vec::new();
@@ -94,7 +118,8 @@ impl Question<'_> {
 
     /// It names no database, so that a fleet gets it once.
     fn inapplicable(&self, entry: &Entry<RdsEntry>, sort: &str) -> Option<String> {
-        let desired = entry.body.settings.get(&self.setting)?;
+        let is_own = !entry.body.selector.is_of_control();
+        let desired = entry.body.settings.get(&self.setting).filter(|_| is_own)?;
         let current = self.database.current.get(&self.setting);
         let is_met = *desired != Desired::AllLogs && current.is_some_and(|it| desired.accepts(it));
         let (name, key) = (&entry.source.name, self.row.key);
@@ -147,7 +172,7 @@ impl Question<'_> {
     }
 
     /// Ranges that overlap in pairs all share a value, so pairs are enough to check.
-    fn conflict(&self, demands: &[Demand<'_>]) -> Option<Item<Edit>> {
+    fn conflict(&self, demands: &[Demand<'_>]) -> Option<Item<SettingEdit>> {
         let mut pairs = demands.iter().cartesian_product(demands);
         let (one, other) = pairs.find(|(one, other)| !one.desired.overlaps(&other.desired))?;
         let (first, second, key) = (&one.source.name, &other.source.name, self.row.key);
@@ -155,7 +180,7 @@ impl Question<'_> {
         Some(self.item(one.source, Verdict::Leave(Status::Conflict, reason)))
     }
 
-    fn unknown(&self, source: &Source) -> Item<Edit> {
+    fn unknown(&self, source: &Source) -> Item<SettingEdit> {
         let reason = format!("RDS did not say what {} is", self.row.key);
         self.item(source, self.unready().unwrap_or(Verdict::Leave(Status::Failed, reason)))
     }
@@ -185,7 +210,10 @@ impl Question<'_> {
             // A report entry writes nothing, so waiting would not end its drift.
             .or_else(|| self.unready().filter(|_| source.mode == Mode::Enforce))
             .unwrap_or_else(|| {
-                Verdict::Repair(Edit::new(self.setting, self.setting.update(eventual, &goal)))
+                Verdict::Repair(SettingEdit::new(
+                    self.setting,
+                    self.setting.update(eventual, &goal),
+                ))
             });
         let mut item = self.item(source, verdict).changing(self.change(eventual, &goal));
         if current != eventual {
@@ -200,7 +228,7 @@ impl Question<'_> {
     }
 
     /// Why this change is not to be sent, however long we wait.
-    fn obstacle(&self, goal: &Value, is_allowed: bool) -> Option<Verdict<Edit>> {
+    fn obstacle(&self, goal: &Value, is_allowed: bool) -> Option<Verdict<SettingEdit>> {
         let Row { key, outage, .. } = &self.row;
         let is_retention = self.setting == Setting::BackupRetentionDays;
         let is_of_backups = is_retention || self.setting == Setting::BackupWindow;
@@ -233,7 +261,7 @@ impl Question<'_> {
     }
 
     /// Why the database takes no change for now.
-    fn unready(&self) -> Option<Verdict<Edit>> {
+    fn unready(&self) -> Option<Verdict<SettingEdit>> {
         let reason = format!("its status is `{}`", self.database.status);
         Some(match self.database.readiness() {
             Readiness::Ready => return None,
@@ -246,31 +274,23 @@ impl Question<'_> {
     }
 
     /// An entry that matches only a relative would otherwise do nothing, and say nothing.
-    fn missed_by(&self, entry: &Entry<RdsEntry>) -> Option<Item<Edit>> {
+    fn missed_by(&self, entry: &Entry<RdsEntry>) -> Option<Item<SettingEdit>> {
         let (source, selector) = (&entry.source, &entry.body.selector);
         let desired = self.desired(entry)?;
-        let Subject { scope, relatives, is_replica, .. } = self.subject;
-        let matched = relatives.iter().find(|it| self.subject.is_selected(it, selector))?;
+        let matched =
+            self.subject.relatives.iter().find(|it| self.subject.is_selected(it, selector))?;
         let eventual = self.database.eventual(self.setting)?;
         let goal = desired.ok().map(|desired| desired.nearest(&eventual));
-        if goal.as_ref() == Some(&eventual)
-            || selector.excludes_database(scope, &self.database.candidate(), *is_replica)
-        {
+        if goal.as_ref() == Some(&eventual) || selector.leaves_out(&self.subject.seen()) {
             return None;
         }
-        let (key, owner) = (self.row.key, self.database.id.class());
-        let reason = format!(
-            "the entry matches {}, but {key} belongs to this {owner}; tag it alike or widen \
-             `match` to cover `{}`, or else add it to `exclude`",
-            matched.id,
-            self.database.id.identifier(),
-        );
+        let reason = self.subject.belongs_here(&matched.id, self.row.key);
         let item = self.item(source, Verdict::Leave(Status::Held, reason));
         Some(item.changing(goal.map(|goal| self.change(&eventual, &goal)).unwrap_or_default()))
     }
 
     /// The mode is part of the item's identity, so that a report does not mask a repair.
-    fn item(&self, source: &Source, verdict: Verdict<Edit>) -> Item<Edit> {
+    fn item(&self, source: &Source, verdict: Verdict<SettingEdit>) -> Item<SettingEdit> {
         Item::new(format!("{} {}", source.mode, self.row.key), source, verdict)
     }
 

@@ -6,7 +6,10 @@ use async_trait::async_trait;
 use driftless_policy::VpcNames;
 use driftless_reconcile::{CloudError, CloudResult, Scope};
 
-use crate::{Class, Database, DatabaseId, Listed, Request};
+use crate::{
+    Class, Database, DatabaseId, DbSnapshot, Listed, Parameter, ParameterGroup, ParameterUpdate,
+    Request, SnapshotId, Which,
+};
 
 /// A listing gives every page, or an error.
 #[async_trait(?Send)]
@@ -27,6 +30,46 @@ pub trait RdsPort {
 
     /// Fails with `NotFound` if it is not there.
     async fn database(&self, scope: &Scope, id: &DatabaseId) -> CloudResult<Database>;
+
+    /// Like [`Self::database`], with its facts. By default they are unknown.
+    async fn listed(&self, scope: &Scope, id: &DatabaseId) -> CloudResult<Listed> {
+        Ok(Listed::new(self.database(scope, id).await?, false))
+    }
+
+    /// It may give more than was asked for.
+    async fn parameters(
+        &self,
+        _: &Scope,
+        _: &ParameterGroup,
+        _: Which<'_>,
+    ) -> CloudResult<Vec<Parameter>> {
+        Err(CloudError::unsupported("DescribeDBParameters"))
+    }
+
+    /// One call, of up to 20 updates. Either all have a value, or all are resets.
+    async fn modify_parameters(
+        &self,
+        _: &Scope,
+        _: &ParameterGroup,
+        _: &[&ParameterUpdate],
+    ) -> CloudResult<()> {
+        Err(CloudError::unsupported("ModifyDBParameterGroup"))
+    }
+
+    /// The account's own manual snapshots, of instances or of clusters.
+    async fn snapshots(&self, _: &Scope, _: Class) -> CloudResult<Vec<DbSnapshot>> {
+        Err(CloudError::unsupported("DescribeDBSnapshots"))
+    }
+
+    /// Whether every account can restore it. Fails with `NotFound` if it is not there.
+    async fn is_public(&self, _: &Scope, _: &SnapshotId) -> CloudResult<bool> {
+        Err(CloudError::unsupported("DescribeDBSnapshotAttributes"))
+    }
+
+    /// Accounts that it is shared with by name keep it.
+    async fn set_public(&self, _: &Scope, _: &SnapshotId, _is_public: bool) -> CloudResult<()> {
+        Err(CloudError::unsupported("ModifyDBSnapshotAttribute"))
+    }
 
     /// Needed only by a policy that names a VPC.
     async fn vpc_names(&self, _: &Scope) -> CloudResult<VpcNames> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Setting, Update};
+use crate::{ParameterUpdate, Setting, Update};
 
 /// One call of `ModifyDBInstance` or `ModifyDBCluster`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -12,8 +12,36 @@ pub struct Request {
     pub apply_immediately: bool,
 }
 
+/// One write to a database, or to its parameter group.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Edit {
+pub struct Edit(Target);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Target {
+    Setting(SettingEdit),
+    Parameter(ParameterUpdate),
+}
+
+impl Edit {
+    pub(crate) fn of_setting(edit: SettingEdit) -> Self {
+        Self(Target::Setting(edit))
+    }
+
+    pub(crate) fn of_parameter(update: ParameterUpdate) -> Self {
+        Self(Target::Parameter(update))
+    }
+
+    pub(crate) fn setting(&self) -> Option<&SettingEdit> {
+        if let Target::Setting(edit) = &self.0 { Some(edit) } else { None }
+    }
+
+    pub(crate) fn parameter(&self) -> Option<&ParameterUpdate> {
+        if let Target::Parameter(update) = &self.0 { Some(update) } else { None }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct SettingEdit {
     pub(crate) setting: Setting,
     /// The least that RDS accepts for this setting, which may name a second one.
     pub(crate) request: Request,
@@ -21,7 +49,7 @@ pub struct Edit {
     pub(crate) releases_queue: bool,
 }
 
-impl Edit {
+impl SettingEdit {
     pub(crate) fn new(setting: Setting, update: Update) -> Self {
         let request = Request { updates: [(setting, update)].into(), apply_immediately: false };
         Self { setting, request, releases_queue: false }
@@ -29,7 +57,7 @@ impl Edit {
 }
 
 impl Request {
-    pub(crate) fn joining(edits: &[&Edit]) -> Self {
+    pub(crate) fn joining(edits: &[&SettingEdit]) -> Self {
         Self {
             updates: edits.iter().flat_map(|edit| edit.request.updates.clone()).collect(),
             apply_immediately: edits.iter().all(|edit| edit.request.apply_immediately),

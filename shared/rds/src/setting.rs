@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Update, Value,
     desired::{
-        DailyWindow, Desired, GroupId, Interval, LogExports, Retention, RoleArn, WeeklyWindow,
+        DailyWindow, Desired, GroupId, Interval, LogExports, OrIfUnset, Retention, RoleArn,
+        WeeklyWindow,
     },
     engine::Support,
 };
@@ -56,7 +57,7 @@ impl Setting {
         match self {
             Self::LogExports => Row {
                 key: "log_exports",
-                about: "The log types to send to CloudWatch Logs, or `all`. `[]` turns all off.",
+                about: "The log types to send to CloudWatch Logs, `all`, or `at_least` some. `[]` turns all off.",
                 read: read::<LogExports>,
                 engines: Support::NotCustom,
                 in_aurora: Owner::Cluster,
@@ -147,7 +148,7 @@ impl Setting {
             Self::MonitoringInterval => Row {
                 key: "monitoring_interval",
                 about: "Seconds between Enhanced Monitoring samples. 0 turns it off.",
-                read: read::<Interval>,
+                read: read::<OrIfUnset<Interval>>,
                 engines: Support::NotCustom,
                 in_aurora: Owner::ClusterIfSet,
                 in_multi_az_cluster: Owner::Cluster,
@@ -157,7 +158,7 @@ impl Setting {
             Self::MonitoringRole => Row {
                 key: "monitoring_role",
                 about: "The ARN of the role for Enhanced Monitoring. Omitted, the live one is kept.",
-                read: read::<RoleArn>,
+                read: read::<OrIfUnset<RoleArn>>,
                 engines: Support::NotCustom,
                 in_aurora: Owner::ClusterIfSet,
                 in_multi_az_cluster: Owner::Cluster,

@@ -16,6 +16,7 @@ pub(crate) fn of(subject: &Subject) -> serde_json::Value {
         .filter(|&setting| setting != Setting::MonitoringRole || is_monitored)
         .filter_map(|setting| Some((setting.row().key, database.eventual(setting)?)))
         .filter(|(_, value)| *value != Value::Nothing)
-        .map(|(key, value)| (key, json!(value)))
+        .map(|(key, value)| (key.to_owned(), json!(value)))
+        .chain(subject.parameters.snapshot())
         .collect()
 }

@@ -1,21 +1,23 @@
 //! A database, with what the planner must know beyond it.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    iter,
-};
+use std::{collections::BTreeMap, iter, rc::Rc};
 
 use driftless_policy::{Seen, Selector};
 use driftless_reconcile::{CloudError, Scope, Targets};
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use crate::{Class, Database, DatabaseId, Setting, logs::Exportable, window::WeekMinute};
+use crate::{
+    Class, Database, DatabaseId, Facts, Listed, ParameterGroup, Setting, logs::Exportable,
+    parameters::Parameters, window::WeekMinute,
+};
 
 #[derive(Debug, Clone)]
 pub struct Subject {
     pub(crate) scope: Scope,
     pub(crate) database: Database,
+    pub(crate) facts: Facts,
+    pub(crate) parameters: Parameters,
     /// A cluster's members, or a member's cluster.
     pub(crate) relatives: Vec<Database>,
     /// A cluster's members are replicas if the cluster is.
@@ -34,29 +36,37 @@ impl Subject {
     /// The targets and their relatives, since a tag on one can raise a finding on the other.
     pub(crate) fn gather(
         scope: &Scope,
-        databases: &[Database],
-        replicas: &BTreeSet<DatabaseId>,
+        listing: &[Listed],
         targets: &Targets,
         read_at: Timestamp,
     ) -> Vec<Self> {
-        let families =
-            databases.iter().into_group_map_by(|each| each.cluster.as_ref().unwrap_or(&each.id));
-        let is_target = |database: &&Database| targets.covers(&database.id.to_string());
-        let subject = |database: &Database| {
-            let family = families.get(database.cluster.as_ref().unwrap_or(&database.id))?;
-            let relatives = family.iter().filter(|other| other.id.class() != database.id.class());
-            family.iter().any(is_target).then(|| Self {
+        let families = listing.iter().into_group_map_by(|each| each.database.head());
+        let by_group = listing.iter().filter_map(|it| Some((ParameterGroup::of(it)?, it.clone())));
+        let users: BTreeMap<_, _> =
+            by_group.into_group_map().into_iter().map(|(key, all)| (key, Rc::new(all))).collect();
+        let is_target = |each: &&Listed| targets.covers(&each.database.id.to_string());
+        let subject = |listed @ Listed { database, facts, .. }: &Listed| {
+            let family = families.get(database.head()).filter(|it| it.iter().any(is_target))?;
+            let relatives = family.iter().map(|it| &it.database);
+            let group = ParameterGroup::of(listed);
+            let users = group.as_ref().and_then(|it| users.get(it)).cloned().unwrap_or_default();
+            Some(Self {
                 scope: scope.clone(),
                 database: database.clone(),
-                relatives: relatives.copied().cloned().collect(),
-                is_replica: replicas.contains(database.cluster.as_ref().unwrap_or(&database.id)),
+                facts: facts.clone(),
+                parameters: Parameters { group, users, ..Parameters::default() },
+                relatives: relatives
+                    .filter(|it| it.id.class() != database.id.class())
+                    .cloned()
+                    .collect(),
+                is_replica: listed.is_replica,
                 maintenance: None,
                 refusals: BTreeMap::new(),
                 exportable: None,
                 read_at,
             })
         };
-        databases.iter().filter_map(subject).collect()
+        listing.iter().filter_map(subject).collect()
     }
 
     pub(crate) fn family(&self) -> impl Iterator<Item = &Database> {
@@ -68,12 +78,22 @@ impl Subject {
     }
 
     pub(crate) fn seen(&self) -> Seen<'_> {
-        Seen::new(&self.scope, self.database.candidate()).replica(self.is_replica)
+        self.database.seen(&self.scope, self.is_replica)
     }
 
     /// Whether the selector picks `each`, which is of the family.
     pub(crate) fn is_selected(&self, each: &Database, selector: &Selector) -> bool {
-        selector.matches_database(&self.scope, &each.candidate(), self.is_replica)
+        selector.selects(&each.seen(&self.scope, self.is_replica))
+    }
+
+    /// Why `key` is not written for an entry that selects only the relative `matched`.
+    pub(crate) fn belongs_here(&self, matched: &DatabaseId, key: &str) -> String {
+        format!(
+            "the entry matches {matched}, but {key} belongs to this {}; tag it alike or widen \
+             `match` to cover `{}`, or else add it to `exclude`",
+            self.database.id.class(),
+            self.database.id.identifier(),
+        )
     }
 
     /// Whether the database holds a setting itself, and its sort of database has it.

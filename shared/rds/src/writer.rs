@@ -3,7 +3,7 @@
 use driftless_catalogue::NOTHING_TO_MODIFY;
 use driftless_reconcile::{CloudError, CloudResult, Fault, Run};
 
-use crate::{Edit, RdsPort, Request, Setting, Subject, maintenance};
+use crate::{RdsPort, Request, Setting, Subject, maintenance, request::SettingEdit};
 
 /// Waits for a status to catch up with a refusal: 3 to 6 seconds in all.
 const STATUS_WAITS: usize = 4;
@@ -23,7 +23,7 @@ impl<'a> Writer<'a> {
     }
 
     /// The immediate request goes first: it would release whatever the other one had queued.
-    pub async fn write(mut self, edits: &[&Edit]) -> CloudResult<()> {
+    pub async fn write(mut self, edits: &[&SettingEdit]) -> CloudResult<()> {
         self.settings = edits.iter().map(|edit| edit.setting).collect();
         let (immediate, ordinary): (Vec<_>, Vec<_>) =
             edits.iter().copied().partition(|edit| edit.request.apply_immediately);
@@ -32,7 +32,7 @@ impl<'a> Writer<'a> {
     }
 
     /// A refused setting is noted in the subject, so that the next plan fails that one alone.
-    async fn write_batch(&mut self, edits: &[&Edit]) -> CloudResult<()> {
+    async fn write_batch(&mut self, edits: &[&SettingEdit]) -> CloudResult<()> {
         if edits.len() > 1 {
             match self.send(edits).await {
                 // RDS refuses a request whole, and does not reliably say for which setting.
@@ -51,7 +51,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    async fn send(&mut self, edits: &[&Edit]) -> CloudResult<()> {
+    async fn send(&mut self, edits: &[&SettingEdit]) -> CloudResult<()> {
         let request = Request::joining(edits);
         if self.sent.contains(&request) {
             return Ok(());

@@ -22,6 +22,17 @@ pub struct Source {
     pub mode: Mode,
 }
 
+/// The two halves of `baseline/EC2.13`, the name of the entry that one control expands to.
+pub fn split_control(entry: &str) -> Option<(&str, &str)> {
+    let is_control = |id: &str| matches!(id.split_once('.'), Some(("EC2" | "RDS" | "CIS", _)));
+    entry.rsplit_once('/').filter(|(_, id)| is_control(id))
+}
+
+/// Whether a person who gives `name` means `entry`: itself, or the list of controls that it is of.
+pub fn is_meant_by(entry: &str, name: &str) -> bool {
+    entry == name || split_control(entry).is_some_and(|(list, _)| list == name)
+}
+
 /// A field of an entry: omitted, or exactly a value.
 ///
 /// The third state is `Exactly` an empty list. It means "none", and must never be read as omitted.

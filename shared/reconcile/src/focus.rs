@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Kind, ReasonCode, Scope, Status};
+use crate::{Finding, Kind, ReasonCode, Scope, Status, is_meant_by};
 
 /// What a guard may need to know of a resource, besides what is proposed for it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -67,7 +67,12 @@ impl Focus {
     /// Whether a repair is in it.
     pub fn admits(&self, scope: &Scope, resource: &str, about: &Particulars) -> bool {
         self.has_resource(scope, resource)
-            && (self.entries.is_empty() || about.entries.iter().any(|it| self.entries.contains(it)))
+            && (self.entries.is_empty() || about.entries.iter().any(|it| self.names(it)))
+    }
+
+    /// Whether `entries` has this one.
+    pub fn names(&self, entry: &str) -> bool {
+        self.entries.iter().any(|name| is_meant_by(entry, name))
     }
 
     fn has_resource(&self, scope: &Scope, resource: &str) -> bool {
@@ -79,7 +84,7 @@ impl Focus {
     /// so is a failure, which may hide what was asked about.
     pub fn trim(&self, findings: &mut Vec<Finding>) {
         findings.retain(|it| it.reason_code != Some(ReasonCode::OutOfFocus));
-        let is_of_entry = |it: &&Finding| it.entry.iter().any(|it| self.entries.contains(it));
+        let is_of_entry = |it: &&Finding| it.entry.iter().any(|it| self.names(it));
         let of_entries: BTreeSet<_> =
             findings.iter().filter(is_of_entry).map(|it| it.resource.clone()).collect();
         // A declared resource was `VPC/NAME` until this run created it.

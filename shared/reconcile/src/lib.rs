@@ -38,6 +38,7 @@
 
 #![deny(missing_docs)]
 
+mod audit;
 mod batch;
 mod change;
 mod clue;
@@ -64,6 +65,7 @@ mod scope;
 mod targets;
 mod text;
 
+pub use audit::{Audit, Audited, Compliance, Judgement};
 pub use batch::send_despite_bad_parts;
 pub use change::{Action, Change, State, removals};
 pub use clue::Clue;
@@ -71,7 +73,7 @@ pub use converge::{RESOURCES_AT_ONCE, Reconciler, Repairer};
 pub use diff::{Difference, diff_by_key};
 pub use error::{CloudError, CloudResult, Fault};
 pub use explanation::{Applicability, Explanation, Relation, answers_to};
-pub use field::{Agreement, Field, Mode, Source, agree};
+pub use field::{Agreement, Field, Mode, Source, agree, is_meant_by, split_control};
 pub use finding::{Finding, ReasonCode, Status};
 pub use focus::{Focus, Located, Particulars};
 pub use guard::{AppliedRepair, Guard, Nature, Proposal, Refusal, SNOOZE_TAG, Unguarded, Veto};

@@ -59,6 +59,28 @@ impl<Edit> Item<Edit> {
         Self { changes, ..self }
     }
 
+    /// The same item, for a planner whose edits are a part of another's.
+    pub fn map_edit<Whole>(self, wrap: impl FnOnce(Edit) -> Whole) -> Item<Whole> {
+        let Self { field, source, changes, effects, verdict, ends_forbidden } = self;
+        let verdict = match verdict {
+            Verdict::Repair(edit) => Verdict::Repair(wrap(edit)),
+            Verdict::Leave(status, reason) => Verdict::Leave(status, reason),
+            Verdict::Wait(reason) => Verdict::Wait(reason),
+        };
+        Item { field, source, changes, effects, verdict, ends_forbidden }
+    }
+
+    /// The same item, of an entry that was planned alone as it lacks consent, which would do `harm`.
+    #[must_use]
+    pub fn awaiting_consent(self, harm: &str) -> Self {
+        let why = format!("{harm}; make it yourself, or give the entry `allow_disruption: true`");
+        let verdict = match self.verdict {
+            Verdict::Repair(_) | Verdict::Wait(_) => Verdict::Leave(Status::Held, why),
+            left @ Verdict::Leave(..) => left,
+        };
+        Self { field: format!("{}, of {}", self.field, self.source.name), verdict, ..self }
+    }
+
     /// The edit, if its entry may write.
     pub fn edit(&self) -> Option<&Edit> {
         match &self.verdict {

@@ -69,7 +69,12 @@ impl Report {
     #[must_use]
     pub fn of_entries(mut self, entries: &[String]) -> Self {
         let is_kept = |it: &Finding| {
-            entries.is_empty() || is_unread(it) || it.entry.iter().any(|it| entries.contains(it))
+            entries.is_empty()
+                || is_unread(it)
+                || it
+                    .entry
+                    .iter()
+                    .any(|it| entries.iter().any(|name| driftless_reconcile::is_meant_by(it, name)))
         };
         self.findings.retain(is_kept);
         self.edit.iter_mut().for_each(|edit| edit.dropped.retain(is_kept));

@@ -24,7 +24,7 @@ pub use history::History;
 pub use json::Document;
 pub use markdown::markdown_error;
 pub use notification::{Decision, Notification, Sender};
-pub use page::{Page, Warned};
+pub use page::{Block, Page, Quote, Warned};
 pub use report::{Activity, Report};
 pub use status::{DeadLetters, StackStatus, StatusPage};
 pub use summary::{Exit, Summary};

@@ -6,7 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use driftless_policy::VpcNames;
-use driftless_rds::{Class, Database, DatabaseId, Listed, RdsPort, Request};
+use driftless_rds::{
+    Class, Database, DatabaseId, DbSnapshot, Listed, Parameter, ParameterGroup, RdsPort, Request,
+    SnapshotId, Which,
+};
 use driftless_reconcile::{CloudError, CloudResult, Fault, Reading, Run, Scope};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +26,15 @@ pub struct Databases {
     maintenance: BTreeMap<String, Reading<Vec<String>>>,
     /// By engine and version, with a space between.
     log_types: BTreeMap<String, Reading<BTreeSet<String>>>,
+    /// By class and name, with a space between. Only the groups that are in use.
+    #[serde(default)]
+    parameters: BTreeMap<String, Reading<Vec<Parameter>>>,
+    /// By class.
+    #[serde(default)]
+    snapshots: BTreeMap<String, Reading<Vec<DbSnapshot>>>,
+    /// By snapshot.
+    #[serde(default)]
+    is_public: BTreeMap<String, Reading<bool>>,
 }
 
 impl Databases {
@@ -40,6 +52,21 @@ impl Databases {
                 log_types.insert(key, types.into());
             }
         }
+        let mut parameters = BTreeMap::new();
+        let groups = clusters.iter().chain(&instances).flatten().filter_map(ParameterGroup::of);
+        for group in groups.collect::<BTreeSet<_>>() {
+            let all = retry.call(|| port.parameters(scope, &group, Which::All)).await;
+            parameters.insert(key_of(&group), all.into());
+        }
+        let (mut snapshots, mut is_public) = (BTreeMap::new(), BTreeMap::new());
+        for class in [Class::Cluster, Class::Instance] {
+            let all = retry.call(|| port.snapshots(scope, class)).await;
+            for DbSnapshot { id, .. } in all.iter().flatten().filter(|it| it.may_be_public()) {
+                let answer = retry.call(|| port.is_public(scope, id)).await;
+                is_public.insert(id.to_string(), answer.into());
+            }
+            snapshots.insert(class.to_string(), all.into());
+        }
         let keep = |all: CloudResult<Vec<Listed>>| {
             all.map(|all| all.into_iter().map(Kept).collect()).into()
         };
@@ -49,6 +76,9 @@ impl Databases {
             subnet_group_vpcs: retry.call(|| port.subnet_group_vpcs(scope)).await.into(),
             maintenance,
             log_types,
+            parameters,
+            snapshots,
+            is_public,
         }
     }
 
@@ -60,7 +90,14 @@ impl Databases {
             .flatten()
             .chain(errors_of(&self.maintenance))
             .chain(errors_of(&self.log_types))
+            .chain(errors_of(&self.parameters))
+            .chain(errors_of(&self.snapshots))
+            .chain(errors_of(&self.is_public))
     }
+}
+
+fn key_of(group: &ParameterGroup) -> String {
+    format!("{} {}", group.class, group.name)
 }
 
 #[async_trait(?Send)]
@@ -86,6 +123,24 @@ impl RdsPort for Snapshot {
     async fn database(&self, scope: &Scope, id: &DatabaseId) -> CloudResult<Database> {
         let found = self.databases(scope, id.class()).await?.into_iter().find(|it| it.id == *id);
         found.ok_or_else(|| CloudError::new(Fault::NotFound, format!("reading {id}"), "it is gone"))
+    }
+
+    async fn parameters(
+        &self,
+        scope: &Scope,
+        group: &ParameterGroup,
+        _: Which<'_>,
+    ) -> CloudResult<Vec<Parameter>> {
+        Reading::of(self.region(scope)?.databases.parameters.get(&key_of(group)), group).cloned()
+    }
+
+    async fn snapshots(&self, scope: &Scope, class: Class) -> CloudResult<Vec<DbSnapshot>> {
+        let kept = self.region(scope)?.databases.snapshots.get(&class.to_string());
+        Reading::of(kept, format!("the {class} snapshots")).cloned()
+    }
+
+    async fn is_public(&self, scope: &Scope, id: &SnapshotId) -> CloudResult<bool> {
+        Reading::of(self.region(scope)?.databases.is_public.get(&id.to_string()), id).copied()
     }
 
     async fn vpc_names(&self, scope: &Scope) -> CloudResult<VpcNames> {

@@ -68,7 +68,10 @@ pub async fn import(
 /// Cuts the drafts of one scope down to what the code says.
 fn declared(plan: &Plan, mapped: &Mapped<'_>, scope: &Scope, drafts: &mut Drafts) {
     let Drafts { entries, notes, names, .. } = drafts;
-    names.retain(|_, name| !name.is_empty() && !name.contains(PLANNED));
+    names.retain(|id, name| {
+        let origin = mapped.origins.get(&(scope.clone(), id.clone()));
+        !name.is_empty() && !name.contains(PLANNED) && origin.is_none_or(|it| !it.is_sensitive)
+    });
     entries.retain_mut(|draft| {
         let Some(origin) = mapped.origins.get(&(scope.clone(), draft.id.clone())) else {
             return false;

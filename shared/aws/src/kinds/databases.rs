@@ -1,6 +1,8 @@
 //! RDS instances and clusters.
 
+mod parameters;
 mod reading;
+mod snapshots;
 mod unknown;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +14,8 @@ use aws_sdk_rds::{
 };
 use driftless_policy::VpcNames;
 use driftless_rds::{
-    Class, Database, DatabaseId, Listed, RdsPort, Request, Setting, Update, Value,
+    Class, Database, DatabaseId, DbSnapshot, Listed, Parameter, ParameterGroup, ParameterUpdate,
+    RdsPort, Request, Setting, SnapshotId, Update, Value, Which,
 };
 use driftless_reconcile::{CloudError, CloudResult, Fault, Scope};
 
@@ -52,11 +55,45 @@ impl RdsPort for Aws {
     }
 
     async fn database(&self, scope: &Scope, id: &DatabaseId) -> CloudResult<Database> {
+        Ok(self.listed(scope, id).await?.database)
+    }
+
+    async fn listed(&self, scope: &Scope, id: &DatabaseId) -> CloudResult<Listed> {
         let rds = self.client(scope, Client::new)?;
         let found = describe(&rds, id.class(), Some(id.identifier().to_owned())).await?;
-        found.into_iter().map(|it| it.database).find(|database| database.id == *id).ok_or_else(
-            || CloudError::new(Fault::NotFound, format!("reading {id}"), "RDS does not list it"),
-        )
+        found.into_iter().find(|it| it.database.id == *id).ok_or_else(|| {
+            CloudError::new(Fault::NotFound, format!("reading {id}"), "RDS does not list it")
+        })
+    }
+
+    async fn parameters(
+        &self,
+        scope: &Scope,
+        group: &ParameterGroup,
+        which: Which<'_>,
+    ) -> CloudResult<Vec<Parameter>> {
+        parameters::describe(&self.client(scope, Client::new)?, group, which).await
+    }
+
+    async fn modify_parameters(
+        &self,
+        scope: &Scope,
+        group: &ParameterGroup,
+        updates: &[&ParameterUpdate],
+    ) -> CloudResult<()> {
+        parameters::modify(&self.client(scope, Client::new)?, group, updates).await
+    }
+
+    async fn snapshots(&self, scope: &Scope, class: Class) -> CloudResult<Vec<DbSnapshot>> {
+        snapshots::manual(&self.client(scope, Client::new)?, class).await
+    }
+
+    async fn is_public(&self, scope: &Scope, id: &SnapshotId) -> CloudResult<bool> {
+        snapshots::is_public(&self.client(scope, Client::new)?, id).await
+    }
+
+    async fn set_public(&self, scope: &Scope, id: &SnapshotId, is_public: bool) -> CloudResult<()> {
+        snapshots::set_public(&self.client(scope, Client::new)?, id, is_public).await
     }
 
     async fn vpc_names(&self, scope: &Scope) -> CloudResult<VpcNames> {

@@ -146,10 +146,12 @@ impl GroupPort for Aws {
     async fn interfaces_by_group(
         &self,
         scope: &Scope,
-        _: &[&str],
+        groups: &[&str],
     ) -> CloudResult<BTreeMap<String, Vec<String>>> {
         let request = self.client(scope, Client::new)?.describe_network_interfaces();
-        let request = request.max_results(PAGE_SIZE);
+        let fits_a_filter = (1..=driftless_reconcile::RESOURCES_AT_ONCE).contains(&groups.len());
+        let filters = fits_a_filter.then(|| vec![filter("group-id", groups)]);
+        let request = request.set_filters(filters).max_results(PAGE_SIZE);
         let uses =
             list!("DescribeNetworkInterfaces", request, set_next_token(next_token), |page| {
                 page.network_interfaces.into_iter().flatten().flat_map(|each| {

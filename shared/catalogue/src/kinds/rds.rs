@@ -24,7 +24,7 @@ pub const PROFILE: Profile = Profile {
     function: Function::Rds,
     can_import: true,
     resource_types: &[&INSTANCE, &CLUSTER],
-    other_names: &[],
+    other_names: &["snapshot:NAME", "cluster-snapshot:NAME"],
     events: &[
         Event {
             detail_type: "RDS DB Instance Event",
@@ -84,14 +84,35 @@ pub const PROFILE: Profile = Profile {
                 creating: CREATING,
             },
         },
+        // Only a listing tells which databases have a group, or which one a snapshot is of.
+        Calls {
+            service: "rds",
+            names: &[
+                "ModifyDBClusterParameterGroup",
+                "ModifyDBClusterSnapshotAttribute",
+                "ModifyDBParameterGroup",
+                "ModifyDBSnapshotAttribute",
+                "ResetDBClusterParameterGroup",
+                "ResetDBParameterGroup",
+            ],
+            also: &[],
+            except: &[],
+            about: About::Region,
+        },
     ],
     permissions: &[
         Permission::read(
             On::Anything,
             &[
+                "rds:DescribeDBClusterParameters",
+                "rds:DescribeDBClusterSnapshotAttributes",
+                "rds:DescribeDBClusterSnapshots",
                 "rds:DescribeDBClusters",
                 "rds:DescribeDBEngineVersions",
                 "rds:DescribeDBInstances",
+                "rds:DescribeDBParameters",
+                "rds:DescribeDBSnapshotAttributes",
+                "rds:DescribeDBSnapshots",
                 "rds:DescribeDBSubnetGroups",
                 "rds:DescribePendingMaintenanceActions",
             ],
@@ -99,6 +120,16 @@ pub const PROFILE: Profile = Profile {
         Permission::read(On::Anything, &["ec2:DescribeVpcs"]),
         Permission::write(On::Arn("db:*"), &["rds:ModifyDBInstance"]),
         Permission::write(On::Arn("cluster:*"), &["rds:ModifyDBCluster"]),
+        Permission::write(
+            On::Arn("pg:*"),
+            &["rds:ModifyDBParameterGroup", "rds:ResetDBParameterGroup"],
+        ),
+        Permission::write(
+            On::Arn("cluster-pg:*"),
+            &["rds:ModifyDBClusterParameterGroup", "rds:ResetDBClusterParameterGroup"],
+        ),
+        Permission::write(On::Arn("snapshot:*"), &["rds:ModifyDBSnapshotAttribute"]),
+        Permission::write(On::Arn("cluster-snapshot:*"), &["rds:ModifyDBClusterSnapshotAttribute"]),
         Permission::write(On::Parameter("RdsMonitoringRoleArn"), &["iam:PassRole"]),
         // Performance Insights encrypts its data, with the caller's leave.
         Permission::write(

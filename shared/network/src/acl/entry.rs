@@ -13,12 +13,14 @@ use super::{
     rule::{Direction, List, Rule},
 };
 use crate::{
+    checks::Checks,
     forbid::{self, Forbidden},
     subject::Subject,
     tags,
 };
 
-const CONTENTS: [&str; 5] = ["ingress", "egress", forbid::FIELD, "subnets", "tags"];
+const CONTENTS: [&str; 7] =
+    ["ingress", "egress", forbid::FIELD, "subnets", "tags", "in_use", "tagged"];
 
 checked_string!(
     /// A subnet's id or Name tag.
@@ -48,9 +50,16 @@ pub struct AclEntry {
     forbid: Vec<Forbidden>,
     pub(super) subnets: Field<BTreeSet<SubnetRef>>,
     pub(super) tags: Tags,
+    pub(super) checks: Checks,
 }
 
 impl AclEntry {
+    /// The same, about other ACLs.
+    #[must_use]
+    pub fn selecting(self, selector: Selector) -> Self {
+        Self { subject: Subject::Matching(selector.into()), ..self }
+    }
+
     pub(super) fn rules(&self, direction: Direction) -> Option<&Vec<Rule>> {
         match direction {
             Direction::Ingress => self.ingress.managed(),
@@ -118,6 +127,7 @@ impl Section for AclEntry {
             "Exactly these subnets, by id or Name tag. Others return to the default ACL.",
         );
         let tags = tags::read(fields);
+        let checks = Checks::read(fields, "Only checked: it has a subnet.");
 
         let entry = Self {
             subject: subject?,
@@ -127,6 +137,7 @@ impl Section for AclEntry {
             forbid: forbid?.managed().cloned().unwrap_or_default(),
             subnets: subnets?.map(BTreeSet::from_iter),
             tags: tags?,
+            checks: checks?,
         };
         Direction::BOTH.into_iter().for_each(|way| entry.refuse_contradictions(fields, way));
         if !fields.has("ingress") && !fields.has("egress") {

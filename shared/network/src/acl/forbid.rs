@@ -133,7 +133,7 @@ impl Judge<'_> {
         let admitted = items.filter_map(|(position, &item)| {
             let mut breaches = item.breaches(&rule.traffic);
             let is_decided = |part: &Traffic| is_covered(*part, ahead.iter().map(|it| it.traffic));
-            breaches.retain(|breach| !breach.parts.iter().all(is_decided));
+            breaches.retain(|breach| item.even_if_denied || !breach.parts.iter().all(is_decided));
             (!breaches.is_empty()).then_some((position, item, breaches))
         });
         admitted.collect()

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     cells::is_covered,
-    forbid::{Breach, Forbidden, remainder},
+    forbid::{Breach, Forbidden, SPLIT_IT, common_protocols, remainder},
     traffic::Traffic,
 };
 
@@ -34,8 +34,17 @@ impl Narrowing<'_> {
     pub fn list(&self, check: impl Fn(&[Rule]) -> Result<(), String>) -> Result<Vec<Rule>, String> {
         let breaches = self.breaches.iter().flat_map(|(_, breaches)| *breaches);
         let parts = breaches.flat_map(|breach| &breach.parts).copied().collect_vec();
-        let split = remainder(self.rule.traffic, &parts).map(|it| self.rules(Action::Allow, it));
-        let mut ways = [split, self.behind_denies(&parts)];
+        let mut split = remainder(self.rule.traffic, &parts);
+        let mut strict = self.breaches.iter().filter(|(item, _)| item.even_if_denied).peekable();
+        let may_deny = strict.peek().is_none();
+        if split.is_none() && !may_deny {
+            if !strict.any(|(item, _)| item.splits()) {
+                return Err(format!("no rules can allow exactly the rest of it; {SPLIT_IT}"));
+            }
+            split = self.by_protocol(&parts);
+        }
+        let denied = may_deny.then(|| self.behind_denies(&parts)).flatten();
+        let mut ways = [split.map(|it| self.rules(Action::Allow, it)), denied];
         // Cutting a source around a range takes a rule for each bit of difference.
         if self.breaches.iter().any(|(item, _)| item.is_exceeded_by(&[self.rule.traffic.cidr])) {
             ways.reverse();
@@ -49,6 +58,12 @@ impl Narrowing<'_> {
         }
         let lack = if self.free.contains(self.rule.number) { NO_NUMBERS } else { OWNED };
         Err(obstacle.unwrap_or_else(|| lack.into()))
+    }
+
+    fn by_protocol(&self, parts: &[Traffic]) -> Option<Vec<Traffic>> {
+        let cidr = self.rule.traffic.cidr;
+        let wholes = common_protocols(cidr.is_ipv6()).map(|service| Traffic { service, cidr });
+        Some(wholes.map(|whole| remainder(whole, parts)).collect::<Option<Vec<_>>>()?.concat())
     }
 
     fn rules(&self, action: Action, traffic: Vec<Traffic>) -> Vec<Rule> {
@@ -71,8 +86,12 @@ impl Narrowing<'_> {
         // A split would leave the forbidden packets to the later rules, so a deny must not hide those.
         let later = self.behind.iter().cartesian_product(&denials);
         let later = later.map(|(rule, denial)| self.share_of(rule, denial));
-        let mut later = later.collect::<Option<Vec<_>>>()?.concat();
-        later.retain(|it| !is_covered(it.traffic, spared.iter().map(|rule| rule.traffic)));
+        let (shares, mut later) = (later.collect::<Option<Vec<_>>>()?.concat(), Vec::<Rule>::new());
+        for share in shares {
+            if !is_covered(share.traffic, chain!(&spared, &later).map(|rule| rule.traffic)) {
+                later.push(share);
+            }
+        }
         later.truncate(
             later.iter().rposition(|it| it.action == Action::Allow).map_or(0, |it| it + 1),
         );

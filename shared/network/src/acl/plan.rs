@@ -61,6 +61,13 @@ impl Planner<'_> {
                 item.verdict = Verdict::Leave(Status::Held, why.into());
             }
         }
+        let disuse = "no subnet uses it; delete it, as with `state: absent`";
+        let (tags, disuse) =
+            (&governed.acl.tags, governed.acl.subnets.is_empty().then_some(disuse));
+        if governed.exists && !plan.edits().contains(&&Edit::Delete) {
+            let checks = governed.entries.iter();
+            plan.items.extend(checks.flat_map(|it| it.body.checks.items(&it.source, tags, disuse)));
+        }
         governed.excepted.snooze(&mut plan, |entry| self.plan(governed.by(vec![entry])).items);
         plan
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use driftless_policy::Candidate;
+use driftless_policy::{Candidate, Seen, Sort};
 use driftless_reconcile::{CloudResult, Scope, Tags};
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,11 @@ impl Acl {
     pub fn candidate(&self) -> Candidate<'_> {
         let (name, vpc) = (self.name(), self.vpc.as_deref());
         Candidate { id: self.id.as_str().into(), name, vpc, tags: &self.tags, engine: None }
+    }
+
+    pub fn seen<'a>(&'a self, scope: &'a Scope) -> Seen<'a> {
+        let sort = if self.is_default { Sort::DefaultAcl } else { Sort::Acl };
+        Seen::new(scope, self.candidate()).of_sort(sort)
     }
 
     pub(super) fn belongs_to_firewall_manager(&self) -> bool {

@@ -1,11 +1,11 @@
 //! Joins the planner to the port: what is read, and in what order ACLs are settled.
 
-use std::rc::Rc;
+use std::{rc::Rc, slice};
 
 use async_trait::async_trait;
-use driftless_policy::{Entry, Limits, Presence, Seen, is_ec2_id};
+use driftless_policy::{Entry, Limits, Presence, is_ec2_id};
 use driftless_reconcile::{
-    Applicability, CloudError, CloudResult, Fault, Kind, Lag, Plan, Repairer, Run,
+    Applicability, CloudError, CloudResult, Fault, Judgement, Kind, Lag, Plan, Repairer, Run,
     SECOND_LOOK_AFTER, Tags, Targets,
 };
 use itertools::Itertools;
@@ -56,6 +56,15 @@ impl Slot {
 impl NetworkAcls {
     pub fn new(port: Rc<dyn AclPort>, entries: Vec<Entry<AclEntry>>, limits: &Limits) -> Self {
         Self { port, entries, quota: limits.acl_quota }
+    }
+
+    fn plan_with(
+        &self,
+        entries: &[Entry<AclEntry>],
+        Slot { acl, vpc, life, .. }: &Slot,
+    ) -> Plan<Edit> {
+        let governed = Governed::new(entries, vpc, acl.clone(), *life != Life::Missing);
+        Planner { entries: &self.entries, vpc, quota: self.quota }.plan(governed)
     }
 
     fn depends_on_vpcs(&self) -> bool {
@@ -173,8 +182,8 @@ impl Repairer for NetworkAcls {
 
     fn applicability(&self, Slot { acl, vpc, .. }: &Slot) -> Vec<Applicability> {
         let of = |Entry { source, body }: &Entry<AclEntry>| {
-            let covers = body.subject.covers(&source.name, &vpc.scope, &acl.candidate());
-            let seen = Seen::new(&vpc.scope, acl.candidate());
+            let seen = acl.seen(&vpc.scope);
+            let covers = body.subject.covers(&source.name, &seen);
             Applicability::new(source, body.subject.relation(&seen, vpc.read_at, covers))
         };
         self.entries.iter().map(of).collect()
@@ -193,7 +202,7 @@ impl Repairer for NetworkAcls {
     }
 
     fn marks(&self, slot: &Slot) -> Vec<String> {
-        Seen::new(&slot.vpc.scope, slot.acl.candidate()).marks(&self.entries)
+        slot.acl.seen(&slot.vpc.scope).marks(&self.entries)
     }
 
     async fn observe(&self, run: &Run<'_>, targets: &Targets) -> CloudResult<Vec<Slot>> {
@@ -237,9 +246,17 @@ impl Repairer for NetworkAcls {
     }
 
     fn plan(&self, slot: &Slot) -> Plan<Edit> {
-        let governed =
-            Governed::new(&self.entries, &slot.vpc, slot.acl.clone(), slot.life != Life::Missing);
-        Planner { entries: &self.entries, vpc: &slot.vpc, quota: self.quota }.plan(governed)
+        self.plan_with(&self.entries, slot)
+    }
+
+    fn judge(&self, slot: &Slot, plan: &Plan<Edit>) -> Vec<Judgement> {
+        let declares = |entry: &Entry<AclEntry>| plan.matched.contains(&entry.source.name);
+        let alone = |entry| self.plan_with(slice::from_ref(entry), slot).items;
+        let mut all = slot.acl.seen(&slot.vpc.scope).judge(&self.entries, declares, alone);
+        // Nothing can be said to pass of an ACL that is not there, but that it should not be.
+        let is_declarer = |name| self.declaration(slot).is_some_and(|it| it.0.source.name == name);
+        all.retain(|it| slot.life != Life::Missing || is_declarer(it.entry.clone()));
+        all
     }
 
     async fn write(&self, run: &Run<'_>, slot: &mut Slot, edits: &[&Edit]) -> CloudResult<()> {

@@ -1,6 +1,6 @@
 //! An ACL among its neighbours, and the entries that govern each.
 
-use driftless_policy::{Entry, Excepted, Presence, Seen};
+use driftless_policy::{Entry, Excepted, Presence};
 use driftless_reconcile::{CloudError, Mode, Scope, Source};
 use jiff::Timestamp;
 
@@ -69,10 +69,9 @@ impl Vpc {
 
 impl<'a> Governed<'a> {
     pub fn new(all: &'a [Entry<AclEntry>], vpc: &Vpc, acl: Acl, exists: bool) -> Self {
-        let candidate = acl.candidate();
-        let covers = |entry: &&Entry<AclEntry>| {
-            entry.body.subject.covers(&entry.source.name, &vpc.scope, &candidate)
-        };
+        let seen = acl.seen(&vpc.scope);
+        let covers =
+            |entry: &&Entry<AclEntry>| entry.body.subject.covers(&entry.source.name, &seen);
         let mut entries: Vec<_> = all.iter().filter(covers).collect();
         // An entry with `match` has a say in a missing ACL only if it is about to be created.
         let creates = |it: &&Entry<AclEntry>| {
@@ -81,7 +80,7 @@ impl<'a> Governed<'a> {
         if !exists && !entries.iter().any(creates) {
             entries.retain(|entry| entry.body.presence().is_some());
         }
-        let excepted = Excepted::take(&mut entries, &Seen::new(&vpc.scope, candidate), vpc.read_at);
+        let excepted = Excepted::take(&mut entries, &seen, vpc.read_at);
         Self { acl, exists, entries, excepted }
     }
 

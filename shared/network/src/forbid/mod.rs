@@ -8,7 +8,7 @@ use driftless_policy::{AnyNumber, Fields, OneOrMany, Section, parsed_from_text, 
 use driftless_reconcile::{Field, Source};
 use ipnet::IpNet;
 use itertools::Itertools;
-pub use remainder::{cut, remainder};
+pub use remainder::{common_protocols, cut, remainder};
 
 use crate::{
     cells::is_covered,
@@ -46,6 +46,10 @@ pub fn too_wide(rule: &impl fmt::Display, what: &str) -> String {
     )
 }
 
+/// The way out for a rule for all protocols that cannot be narrowed.
+pub const SPLIT_IT: &str = "replace it by rules for the protocols that are needed, or keep only \
+    TCP, UDP and ICMP with `remedy: split` (for a control, `allow_disruption: true`)";
+
 /// Why a forbidden rule stays that an enforcing entry lists.
 pub fn listed(rule: &impl fmt::Display, what: &str) -> String {
     format!("the live rule `{rule}` admits {what}, and stays while another entry lists it")
@@ -67,6 +71,10 @@ static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
 enum Origin {
     /// Any range wider than /16, or /32 in IPv6, that holds public addresses.
     Internet,
+    /// Exactly `0.0.0.0/0` or `::/0`, which is all that Security Hub looks for.
+    Anywhere,
+    AnywhereIpv4,
+    AnywhereIpv6,
     /// Any range that overlaps this one.
     Range(Cidr),
 }
@@ -80,8 +88,15 @@ impl Origin {
                 let is_public = !NOT_PUBLIC.iter().any(|range| range.contains(&source.net()));
                 (is_wide && is_public).then_some(source)
             }
+            Self::Anywhere | Self::AnywhereIpv4 | Self::AnywhereIpv6 => {
+                (source.net().prefix_len() == 0 && self.has_family_of(source)).then_some(source)
+            }
             Self::Range(range) => range.intersection(source),
         }
+    }
+
+    fn has_family_of(self, source: Cidr) -> bool {
+        self != if source.is_ipv6() { Self::AnywhereIpv4 } else { Self::AnywhereIpv6 }
     }
 }
 
@@ -89,12 +104,17 @@ impl FromStr for Origin {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match text.contains(|c: char| c.is_ascii_digit() || c == ':') {
-            true => text.parse().map(Self::Range),
-            false if text.eq_ignore_ascii_case("internet") => Ok(Self::Internet),
-            false => {
-                Err(format!("`{text}` is not a source: write `internet`, or an address range"))
+        match text.to_ascii_lowercase().as_str() {
+            "internet" => Ok(Self::Internet),
+            "anywhere" => Ok(Self::Anywhere),
+            "anywhere_ipv4" => Ok(Self::AnywhereIpv4),
+            "anywhere_ipv6" => Ok(Self::AnywhereIpv6),
+            _ if text.contains(|c: char| c.is_ascii_digit() || c == ':') => {
+                text.parse().map(Self::Range)
             }
+            _ => Err(format!(
+                "`{text}` is not a source: write `internet`, `anywhere`, or an address range"
+            )),
         }
     }
 }
@@ -104,6 +124,9 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Internet => f.write_str("the internet"),
+            Self::Anywhere => f.write_str("anywhere"),
+            Self::AnywhereIpv4 => f.write_str("anywhere in IPv4"),
+            Self::AnywhereIpv6 => f.write_str("anywhere in IPv6"),
             Self::Range(range) => range.fmt(f),
         }
     }
@@ -113,6 +136,8 @@ impl fmt::Display for Origin {
 #[strum(serialize_all = "snake_case")]
 enum Remedy {
     Narrow,
+    /// Narrows, and of a rule for all protocols keeps only TCP, UDP and ICMP.
+    Split,
     Revoke,
 }
 read_as_choice!(Remedy);
@@ -126,6 +151,8 @@ pub struct Forbidden {
     origins: Vec<Origin>,
     except: Vec<Cidr>,
     remedy: Option<Remedy>,
+    /// An ACL's allow offends although a deny comes first.
+    pub even_if_denied: bool,
 }
 
 impl Section for Forbidden {
@@ -140,12 +167,17 @@ impl Section for Forbidden {
             "except_ports",
             "For tcp and udp: ports or ranges that are not forbidden.",
         );
-        let from = fields.optional("from", "For inbound rules: `internet`, or address ranges.");
+        let from = fields.optional("from", "For inbound rules: `internet`, `anywhere`, or ranges.");
         let to = fields.optional("to", "For outbound rules, in place of `from`.");
         let except = fields.optional("except", "Ranges that may have this traffic all the same.");
         let remedy = fields.optional(
             "remedy",
-            "`narrow` keeps the rest of an offending rule. `revoke` removes one whatever its source.",
+            "`narrow` keeps the rest of an offending rule. `split` also cuts one for all protocols \
+             into TCP, UDP and ICMP. `revoke` removes one whatever its source.",
+        );
+        let even_if_denied = fields.optional::<bool>(
+            "even_if_denied",
+            "In an ACL, an earlier deny does not excuse an allow.",
         );
 
         let protocol = protocol?;
@@ -184,7 +216,8 @@ impl Section for Forbidden {
         let service = |ports| Service::new(protocol, Some(ports), Some(Icmp::default()));
         let services = ports.into_iter().filter_map(service).collect();
         let except = except?.map_or(Vec::new(), |AnyNumber(except)| except);
-        Some(Self { direction, services, origins, except, remedy: remedy? })
+        let even_if_denied = even_if_denied?.unwrap_or(false);
+        Some(Self { direction, services, origins, except, remedy: remedy?, even_if_denied })
     }
 }
 
@@ -237,7 +270,11 @@ impl Forbidden {
     }
 
     pub fn narrows(&self) -> bool {
-        self.remedy == Some(Remedy::Narrow)
+        matches!(self.remedy, Some(Remedy::Narrow | Remedy::Split))
+    }
+
+    pub fn splits(&self) -> bool {
+        self.remedy == Some(Remedy::Split)
     }
 
     /// Whether it takes away whole a rule that it catches, and that has these `sources`.
@@ -284,8 +321,8 @@ impl Forbidden {
     pub fn words(&self, breaches: &[Breach]) -> String {
         let parts = || breaches.iter().flat_map(|breach| &breach.parts);
         let is_met = |origin: &&Origin| match origin {
-            Origin::Internet => true,
             Origin::Range(range) => parts().any(|it| range.intersection(it.cidr).is_some()),
+            origin => parts().any(|it| origin.has_family_of(it.cidr)),
         };
         let (services, origins) = (parts().map(|it| it.service).unique(), self.origins.iter());
         let (way, origins) = (self.direction.preposition(), origins.filter(is_met).format(", "));
@@ -323,6 +360,17 @@ mod tests {
         {
             assert!(!catches(SSH, &format!("tcp 22 {source}")), "{source}");
         }
+    }
+
+    #[test]
+    fn anywhere_is_only_the_whole_of_a_family() {
+        let caught = |from: &str| {
+            let forbid = format!("{{protocol: tcp, from: {from}}}");
+            ["0.0.0.0/0", "::/0", "0.0.0.0/1"].map(|it| catches(&forbid, &format!("tcp 22 {it}")))
+        };
+        assert_eq!(caught("anywhere"), [true, true, false]);
+        assert_eq!(caught("anywhere_ipv4"), [true, false, false]);
+        assert_eq!(caught("Anywhere_IPv6"), [false, true, false]);
     }
 
     #[test]

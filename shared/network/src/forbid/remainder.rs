@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::{
+    icmp::Icmp,
     ports::Ports,
+    protocol::Protocol,
     traffic::{Service, Traffic},
 };
 
@@ -17,6 +19,13 @@ pub fn remainder(whole: Traffic, parts: &[Traffic]) -> Option<Vec<Traffic>> {
         whole.cidr.without_any(&holes.map(|part| part.cidr).collect_vec())
     })?;
     Some(pieces.into_iter().map(|(service, cidr)| Traffic { service, cidr }).collect())
+}
+
+/// What `remedy: split` keeps of a rule for all protocols.
+pub fn common_protocols(is_ipv6: bool) -> impl Iterator<Item = Service> {
+    let icmp = if is_ipv6 { Protocol::ICMPV6 } else { Protocol::ICMP };
+    let whole = |protocol| Service::new(protocol, Some(Ports::ALL), Some(Icmp::default()));
+    [Protocol::TCP, Protocol::UDP, icmp].into_iter().filter_map(whole)
 }
 
 /// Cuts `service` at the ends of the ports of `parts`, asks which `peers` each segment keeps, and

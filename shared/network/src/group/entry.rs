@@ -11,11 +11,20 @@ use super::{
     rule::{Description, Peer},
     syntax::Written,
 };
-use crate::{direction::Direction, subject::Subject, tags};
+use crate::{checks::Checks, direction::Direction, subject::Subject, tags};
 
 /// The keys that say something about a group that exists.
-const CONTENTS: [&str; 7] =
-    ["ingress", "egress", "require", "forbid", "tags", "description", "ignore_descriptions"];
+const CONTENTS: [&str; 9] = [
+    "ingress",
+    "egress",
+    "require",
+    "forbid",
+    "tags",
+    "in_use",
+    "tagged",
+    "description",
+    "ignore_descriptions",
+];
 
 #[derive(Debug, Clone)]
 pub struct GroupEntry {
@@ -25,9 +34,28 @@ pub struct GroupEntry {
     pub(super) description: Option<Description>,
     pub(super) tags: Tags,
     pub(super) desired: DesiredRules,
+    pub(super) checks: Checks,
+    /// It writes nothing to a group that is in use.
+    pub(super) spares_members: bool,
 }
 
 impl GroupEntry {
+    /// The same, about other groups.
+    #[must_use]
+    pub fn selecting(self, selector: Selector) -> Self {
+        Self { subject: Subject::Matching(selector.ignoring_case_of_names().into()), ..self }
+    }
+
+    /// The same, but its repairs are held while a network interface has the group.
+    #[must_use]
+    pub fn sparing_members(self) -> Self {
+        Self { spares_members: true, ..self }
+    }
+
+    pub(super) fn asks_about_members(&self) -> bool {
+        self.spares_members || self.checks.in_use
+    }
+
     /// Whether a rule gives a group or a prefix list by name, and not by id.
     pub fn names_a_peer(&self) -> bool {
         let mut rules = Direction::BOTH.into_iter().flat_map(|way| self.desired.all_rules(way));
@@ -72,14 +100,15 @@ impl Section for GroupEntry {
         );
         let tags = tags::read(fields);
         let desired = DesiredRules::read::<Written>(fields);
+        let checks = Checks::read(fields, "Only checked: a network interface has it.");
 
         let (mut subject, description) = (subject?, description?);
         if let Subject::Matching(selector) = subject {
             subject = Subject::Matching(Box::new(selector.ignoring_case_of_names()));
             fields.forbid(&["account"], "needs `vpc`");
             fields.forbid(&["description"], "can be set only when a group is created, with `vpc`");
-            if !["ingress", "egress", "require", "forbid", "tags"].iter().any(|key| fields.has(key))
-            {
+            let keys = ["ingress", "egress", "require", "forbid", "tags", "in_use", "tagged"];
+            if !keys.iter().any(|key| fields.has(key)) {
                 let help = "add `ingress`, `egress`, `require`, `forbid` or `tags`";
                 return fields.lacks("this entry manages nothing", help);
             }
@@ -88,8 +117,15 @@ impl Section for GroupEntry {
             let help = "give it some text, or remove `description`";
             return fields.refuse("description", "a group's description cannot be empty", help);
         }
-        let entry =
-            Self { subject, account: account?, description, tags: tags?, desired: desired? };
+        let entry = Self {
+            subject,
+            account: account?,
+            description,
+            tags: tags?,
+            desired: desired?,
+            checks: checks?,
+            spares_members: false,
+        };
         entry.desired.refuse_contradictions(fields);
         Some(entry)
     }

@@ -12,6 +12,7 @@ use crate::{
     cidr::Cidr,
     direction::Direction,
     forbid::{self, Breach, Forbidden},
+    protocol::Protocol,
     traffic::{Service, Traffic},
 };
 
@@ -53,6 +54,18 @@ impl Offence<'_> {
         self.item.narrows() && forbid::cut(self.reach, &parts(), |_| Vec::<()>::new()).is_some()
     }
 
+    fn needs_a_split(&self) -> bool {
+        self.item.splits() && self.reach.protocol() == Protocol::All && !self.can_be_cut_out()
+    }
+
+    fn split(&self, rule: &Rule) -> impl Iterator<Item = Rule> {
+        let services = forbid::common_protocols(self.sources.iter().any(|it| it.is_ipv6()));
+        services.filter_map(self.entry.body.stored).map(|service| Rule {
+            permission: Permission { service, ..rule.permission.clone() },
+            ..rule.clone()
+        })
+    }
+
     pub fn words(&self) -> String {
         self.item.words(&self.breaches())
     }
@@ -62,9 +75,9 @@ impl Offence<'_> {
         match self.item.narrows() {
             false => forbid::too_wide(rule, &self.words()),
             true => format!(
-                "rule `{rule}` admits {}, and no rules can allow exactly the rest of it; replace it \
-                 by rules for the protocols that are needed",
-                self.words()
+                "rule `{rule}` admits {}, and no rules can allow exactly the rest of it; {}",
+                self.words(),
+                forbid::SPLIT_IT
             ),
         }
     }
@@ -138,8 +151,13 @@ impl<'a> Forbidding<'a> {
     /// First the items that narrow cut out what they forbid. Then the others judge each piece.
     pub fn ruling(&self, old: &'a LiveRule) -> Option<Ruling<'a>> {
         let mut offences = self.offences(&old.rule);
-        let narrowing = offences.iter().filter(|it| it.can_be_cut_out()).collect_vec();
-        let mut pieces = narrowed(&old.rule, &narrowing).unwrap_or_else(|| vec![old.rule.clone()]);
+        let mut pieces = match offences.iter().find(|it| it.needs_a_split()) {
+            Some(offence) => {
+                let wholes = offence.split(&old.rule);
+                wholes.flat_map(|whole| cut_out(&whole, &self.offences(&whole))).collect()
+            }
+            None => cut_out(&old.rule, &offences),
+        };
         pieces.retain(|piece| !self.offences(piece).iter().any(|it| it.item.revokes(&it.sources)));
         if pieces.contains(&old.rule) {
             return None;
@@ -152,6 +170,11 @@ impl<'a> Forbidding<'a> {
         offences.retain(is_ended);
         (!offences.is_empty()).then_some(Ruling { old, pieces, offences })
     }
+}
+
+fn cut_out(rule: &Rule, offences: &[Offence<'_>]) -> Vec<Rule> {
+    let narrowing = offences.iter().filter(|it| it.can_be_cut_out()).collect_vec();
+    narrowed(rule, &narrowing).unwrap_or_else(|| vec![rule.clone()])
 }
 
 /// Where a prefix list loses addresses, its ranges are written out. On other ports it stays.

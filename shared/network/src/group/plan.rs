@@ -60,10 +60,15 @@ pub fn plan(entries: &[Entry<GroupEntry>], slot: &Slot, limit: usize) -> Plan<Ed
     plan.items.extend(lifecycle.filter(|_| !slot.turn.is_second));
     let Some(seen) = slot.seen(entries).filter(|_| will_exist) else { return plan };
     let excepted = Excepted::take(&mut matched, &seen, slot.read_at);
+    let sparing = matched.extract_if(.., |it| it.body.spares_members && slot.has_members);
+    let sparing = sparing.collect_vec();
     let planner = Planner { slot, declarer, limit, excepted: &excepted.entries().collect_vec() };
     let items = planner.items(&matched, &mut plan.warnings);
     plan.items.extend(items);
     let alone = Planner { excepted: &[], ..planner };
+    let withheld = sparing.into_iter().flat_map(|entry| alone.items(&[entry], &mut Vec::new()));
+    let harm = "this change cuts off the network interfaces that have the group";
+    plan.items.extend(withheld.map(|item| item.awaiting_consent(harm)));
     excepted.snooze(&mut plan, |entry| alone.items(&[entry], &mut Vec::new()));
     if slot.is_foreseen() && slot.turn.is_begun {
         let held = Verdict::Leave(Status::Held, "the group was not created".into());
@@ -114,6 +119,11 @@ impl Planner<'_> {
             let desired = matched.iter().map(|it| (&it.source, &it.body.tags)).collect_vec();
             let edit = |key: &str, value: &str| Edit::Tag { key: key.into(), value: value.into() };
             items.extend(tags::items(live, &desired, edit));
+        }
+        let disuse = "no network interface has it; delete it, as with `state: absent`";
+        let disuse = (!slot.has_members).then_some(disuse);
+        for (group, Entry { source, body }) in group.into_iter().cartesian_product(matched) {
+            items.extend(body.checks.items(source, &group.tags, disuse));
         }
         items
     }

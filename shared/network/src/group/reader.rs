@@ -226,9 +226,28 @@ impl Reader<'_> {
                 (slot.users, slot.has_members) = (users, has_members);
             }
         }
+        self.find_members(&mut governed).await?;
         self.find_dead_peers(&mut governed).await?;
         self.find_named_peers(&mut governed).await?;
         self.read_prefix_lists(&mut governed).await
+    }
+
+    async fn find_members(&self, slots: &mut [&mut Slot]) -> CloudResult<()> {
+        let Run { scope, retry, .. } = *self.run;
+        let is_asked = |slot: &Slot| {
+            slot.entries(self.entries).iter().any(|entry| entry.body.asks_about_members())
+        };
+        let asked = slots.iter_mut().filter(|slot| slot.group.is_some() && is_asked(slot));
+        let asked = asked.collect_vec();
+        let ids = asked.iter().filter_map(|slot| slot.id.as_deref()).collect_vec();
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let members = retry.call(|| self.port.interfaces_by_group(scope, &ids)).await?;
+        for slot in asked {
+            slot.has_members = members.get(&slot.label()).is_some_and(|all| !all.is_empty());
+        }
+        Ok(())
     }
 
     /// The id of a group that exists and should not.

@@ -1,11 +1,11 @@
 //! Joins the planner to the port.
 
-use std::rc::Rc;
+use std::{rc::Rc, slice};
 
 use async_trait::async_trait;
 use driftless_policy::{Entry, Limits};
 use driftless_reconcile::{
-    Applicability, CloudResult, Kind, Lag, Manager, Plan, Repairer, Run, Tags, Targets,
+    Applicability, CloudResult, Judgement, Kind, Lag, Manager, Plan, Repairer, Run, Tags, Targets,
 };
 
 use super::{
@@ -109,6 +109,17 @@ impl Repairer for SecurityGroups {
 
     fn plan(&self, slot: &Slot) -> Plan<Edit> {
         plan(&self.entries, slot, self.quota)
+    }
+
+    fn judge(&self, slot: &Slot, _: &Plan<Edit>) -> Vec<Judgement> {
+        let alone = |entry| plan(slice::from_ref(entry), slot, self.quota).items;
+        match slot.seen(&self.entries).filter(|_| slot.group.is_some()) {
+            Some(seen) => seen.judge(&self.entries, |entry| slot.is_declared_by(entry), alone),
+            None => {
+                let declarer = slot.declarer(&self.entries);
+                Vec::from_iter(declarer.map(|it| Judgement::of(&it.source.name, &alone(it))))
+            }
+        }
     }
 
     /// Only once a group exists are its default rules known, and their ids.

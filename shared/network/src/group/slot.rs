@@ -5,14 +5,19 @@ use std::{
     rc::Rc,
 };
 
-use driftless_policy::{Candidate, Entry, Presence, Seen};
+use driftless_policy::{Candidate, Entry, Presence, Seen, Sort};
 use driftless_reconcile::{Scope, Tags};
 use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
-    entry::GroupEntry, hindrances::Hindrances, port::Group, prefix_lists::PrefixLists,
-    raw::RawRule, rule::Peer, turns::Turn,
+    entry::GroupEntry,
+    hindrances::Hindrances,
+    port::{DEFAULT_GROUP, Group},
+    prefix_lists::PrefixLists,
+    raw::RawRule,
+    rule::Peer,
+    turns::Turn,
 };
 use crate::{direction::Direction, subject::Subject};
 
@@ -38,7 +43,7 @@ pub struct Slot {
     pub(super) dead_peers: BTreeSet<String>,
     /// What uses the group. Read only for one that should be absent.
     pub(super) users: Vec<String>,
-    /// Whether a network interface is among them.
+    /// Whether a network interface has it. Read only if an entry's plan depends on that.
     pub(super) has_members: bool,
     pub(super) turn: Turn,
     pub(super) history: History,
@@ -161,7 +166,8 @@ impl Slot {
         let tags = self.group.as_ref().map(|group| &group.tags);
         let tags = tags.or_else(|| Some(&self.declarer(entries)?.body.tags))?;
         let description = self.group.as_ref().map(|group| group.description.as_str());
-        Some(Seen::new(&self.scope, self.candidate(tags)).described(description))
+        let sort = if self.name == DEFAULT_GROUP { Sort::DefaultGroup } else { Sort::Group };
+        Some(Seen::new(&self.scope, self.candidate(tags)).described(description).of_sort(sort))
     }
 
     pub(super) fn listed_peers<'e>(

@@ -22,6 +22,7 @@ const NOTICE: SignedDuration = SignedDuration::from_hours(14 * 24);
 #[derive(Debug, Clone, PartialEq)]
 pub struct Exception {
     entries: Vec<EntryName>,
+    controls: Vec<EntryName>,
     pub(super) criteria: Criteria,
     reason: Reason,
     until: Option<Until>,
@@ -66,12 +67,20 @@ parsed_from_text!(Until, "a date");
 
 impl Section for Exception {
     fn read_fields(fields: &mut Fields<'_>) -> Option<Self> {
-        let entries = fields.required::<OneOrMany<_>>("entries", "The names of the entries.");
+        let entries = fields.optional::<OneOrMany<_>>("entries", "The names of the entries.");
+        let controls = fields.optional::<OneOrMany<_>>(
+            "controls",
+            "Ids such as `EC2.13`: in every entry of `controls`, or in those that `entries` names.",
+        );
         let criteria = fields.required::<AnyKind>("match", "The resources that they leave alone.");
         let reason = fields.required("reason", "Why, for the findings: a ticket, say.");
         let until =
             fields.optional("until", "The last day that it holds, in UTC. Default: no end.");
-        Some(Self { entries: entries?.0, criteria: criteria?.0, reason: reason?, until: until? })
+        let [entries, controls] = [entries?, controls?].map(|it| it.map_or(vec![], |it| it.0));
+        if entries.is_empty() && controls.is_empty() {
+            return fields.lacks("`entries` is missing", "add `entries`, `controls` or both");
+        }
+        Some(Self { entries, controls, criteria: criteria?.0, reason: reason?, until: until? })
     }
 }
 
@@ -85,7 +94,19 @@ impl Exception {
         let all = fields.optional::<Vec<Self>>("exceptions", about).flatten().unwrap_or_default();
         fields.problems.context.exceptions.clone_from(&all);
         let entries = read_entries(fields);
-        let known = std::mem::take(&mut fields.problems.context.selecting);
+        let mut known = std::mem::take(&mut fields.problems.context.selecting);
+        let controls = std::mem::take(&mut fields.problems.context.controls);
+        known.extend(controls.iter().map(|(entry, id)| format!("{entry}/{id}")));
+        let ids = controls.iter().map(|(_, id)| id).unique().collect_vec();
+        for EntryName(id, span) in all.iter().flat_map(|it| &it.controls) {
+            if !ids.iter().any(|known| known.eq_ignore_ascii_case(id)) {
+                let problem = Problem::new(*span, format!("no entry of `controls` has `{id}`"));
+                fields.problems.add(match ids.is_empty() {
+                    true => problem.help("remove it"),
+                    false => problem.suggest(id, &ids),
+                });
+            }
+        }
         for EntryName(name, span) in all.iter().flat_map(|it| &it.entries) {
             if !known.contains(name) {
                 let message = format!("no entry with a `match` is called `{name}`");
@@ -101,6 +122,14 @@ impl Exception {
 
     pub(super) fn is_for(&self, entry: &str) -> bool {
         self.entries.iter().any(|EntryName(name, _)| name == entry)
+    }
+
+    /// Each of its two lists that is given must hold.
+    pub(super) fn is_for_control(&self, entry: &str, id: &str) -> bool {
+        let has_id = self.controls.iter().any(|EntryName(own, _)| own.eq_ignore_ascii_case(id));
+        self.is_for(&format!("{entry}/{id}"))
+            || (self.is_for(entry) && (has_id || self.controls.is_empty()))
+            || (has_id && self.entries.is_empty())
     }
 
     pub(super) fn holds_at(&self, now: Timestamp) -> bool {
@@ -128,7 +157,8 @@ impl Exception {
 
 impl fmt::Display for Exception {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let entries = self.entries.iter().map(|EntryName(name, _)| name).join("`, `");
+        let names = self.entries.iter().chain(&self.controls);
+        let entries = names.map(|EntryName(name, _)| name).join("`, `");
         write!(f, "the exception to `{entries}` ({})", printable(self.reason.as_str()))
     }
 }

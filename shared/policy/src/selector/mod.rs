@@ -4,19 +4,23 @@
 
 mod criteria;
 mod exception;
+mod only;
 mod unknown;
 mod vpc;
 
 use std::borrow::Cow;
 
 use driftless_catalogue::{Arn, ResourceType, is_ec2_id};
-use driftless_reconcile::{AccountId, Kind, Markings, Relation, Scope, Tags, printable};
+use driftless_reconcile::{
+    AccountId, Compliance, Item, Judgement, Kind, Markings, Relation, Scope, Tags, printable,
+};
 use jiff::Timestamp;
 
 pub(crate) use self::criteria::AnyKind;
 use self::criteria::{Criteria, ForDatabases, Id, Mismatch, Plain};
 pub use self::{
     exception::{Excepted, Exception},
+    only::{Only, Sort},
     unknown::Unknowns,
     vpc::{VpcId, VpcNames, VpcRef},
 };
@@ -46,11 +50,50 @@ pub struct Seen<'a> {
     candidate: Candidate<'a>,
     is_replica: bool,
     description: Option<&'a str>,
+    sort: Option<Sort>,
+    /// Of its engine. Empty if it is unknown.
+    version: &'a str,
 }
 
 impl<'a> Seen<'a> {
     pub fn new(scope: &'a Scope, candidate: Candidate<'a>) -> Self {
-        Self { scope: Some(scope), candidate, is_replica: false, description: None }
+        Self::at(Some(scope), candidate)
+    }
+
+    fn at(scope: Option<&'a Scope>, candidate: Candidate<'a>) -> Self {
+        Self { scope, candidate, is_replica: false, description: None, sort: None, version: "" }
+    }
+
+    pub fn candidate(&self) -> &Candidate<'a> {
+        &self.candidate
+    }
+
+    #[must_use]
+    pub fn of_sort(self, sort: Sort) -> Self {
+        Self { sort: Some(sort), ..self }
+    }
+
+    #[must_use]
+    pub fn at_version(self, version: &'a str) -> Self {
+        Self { version, ..self }
+    }
+
+    /// Judges each of `entries` that selects this, by the items that it would have `alone`.
+    /// `declares` says whether one without a selector is about it.
+    pub fn judge<'e, T: Selecting, Edit>(
+        &self,
+        entries: &'e [Entry<T>],
+        declares: impl Fn(&Entry<T>) -> bool,
+        alone: impl Fn(&'e Entry<T>) -> Vec<Item<Edit>>,
+    ) -> Vec<Judgement> {
+        let judge = |entry: &'e Entry<T>| {
+            let (name, selector) = (&entry.source.name, entry.body.selector());
+            if selector.map_or_else(|| declares(entry), |it| it.selects(self)) {
+                return Some(Judgement::of(name, &alone(entry)));
+            }
+            Some(Judgement::because(name, Compliance::NotApplicable, selector?.passes_over(self)?))
+        };
+        entries.iter().filter_map(judge).collect()
     }
 
     #[must_use]
@@ -70,7 +113,7 @@ impl<'a> Seen<'a> {
     }
 
     fn anywhere(candidate: &Candidate<'a>) -> Self {
-        Self { scope: None, candidate: candidate.clone(), is_replica: false, description: None }
+        Self::at(None, candidate.clone())
     }
 
     /// What this resource adds to [`Outcome::matched`](driftless_reconcile::Outcome): the
@@ -134,6 +177,8 @@ pub struct Selector {
     exclude: Vec<Criteria>,
     exceptions: Vec<Exception>,
     carve_outs: Vec<CarveOut>,
+    /// Set if it is one control's.
+    only: Option<Only>,
 }
 
 impl Selector {
@@ -185,6 +230,47 @@ impl Selector {
         selector.map(Self::ignoring_case_of_names)
     }
 
+    /// For an entry of `controls`, which is about resources of several kinds.
+    pub fn read_for_controls(fields: &mut Fields<'_>) -> Option<Self> {
+        let include = fields.required::<AnyKind>("match", ABOUT_MATCH);
+        let exclude = fields.optional::<OneOrMany<AnyKind>>("exclude", ABOUT_EXCLUDE);
+        let exclude = exclude.map(|it| it.into_iter().flat_map(|it| it.0).map(|it| it.0).collect());
+        Self::complete(fields, include.map(|it| it.0), exclude, "", |_| Err(None))
+    }
+
+    /// The same, for the control `id` of the entry that `fields` has.
+    #[must_use]
+    pub fn for_control(&self, fields: &mut Fields<'_>, id: &str, only: Only) -> Self {
+        let entry = fields.entry_name().unwrap_or_default();
+        let context = &mut fields.problems.context;
+        context.controls.insert((entry.into(), id.into()));
+        let exceptions = context.exceptions.iter().filter(|it| it.is_for_control(entry, id));
+        let mut own = Self { only: Some(only), ..self.clone() };
+        own.set_carve_outs(entry, exceptions.cloned().collect());
+        own
+    }
+
+    fn set_carve_outs(&mut self, entry: &str, exceptions: Vec<Exception>) {
+        let of = format!("the `exclude` of `{entry}`");
+        let excluded = self.exclude.iter().flat_map(|it| CarveOut::all_in(it, &of));
+        self.carve_outs = excluded.collect();
+        for exception in &exceptions {
+            self.carve_outs.extend(CarveOut::all_in(&exception.criteria, &exception.to_string()));
+        }
+        self.exceptions = exceptions;
+    }
+
+    /// Whether it is one control's.
+    pub fn is_of_control(&self) -> bool {
+        self.only.is_some()
+    }
+
+    /// Why a control does not apply to a resource of its type that its entry selects.
+    pub fn passes_over(&self, seen: &Seen<'_>) -> Option<String> {
+        let only = self.only.filter(|only| only.concerns(seen) && !self.is_excluded(seen))?;
+        only.objection(seen).filter(|_| self.needed().all(|it| it.hold_for(seen) == Some(true)))
+    }
+
     fn complete(
         fields: &mut Fields<'_>,
         include: Option<Criteria>,
@@ -201,14 +287,12 @@ impl Selector {
         include.resolve_ids(fields, "match", example, &resolve);
         exclude.iter_mut().for_each(|it| it.resolve_ids(fields, "exclude", example, &resolve));
         let exceptions = fields.problems.context.exceptions.iter().filter(|it| it.is_for(name));
-        let exceptions: Vec<_> = exceptions.cloned().collect();
-        let (mut carve_outs, of) = (Vec::new(), format!("the `exclude` of `{name}`"));
-        exclude.iter().for_each(|it| carve_outs.extend(CarveOut::all_in(it, &of)));
-        for exception in &exceptions {
-            carve_outs.extend(CarveOut::all_in(&exception.criteria, &exception.to_string()));
-        }
+        let exceptions = exceptions.cloned().collect();
         let within = within?.map(|AnyKind(criteria)| Box::new(criteria));
-        Some(Self { include, within, exclude, exceptions, carve_outs })
+        let mut selector =
+            Self { include, within, exclude, exceptions: vec![], carve_outs: vec![], only: None };
+        selector.set_carve_outs(name, exceptions);
+        Some(selector)
     }
 
     /// The same, for resources whose names differ in more than letter case.
@@ -278,7 +362,8 @@ impl Selector {
         }
         let is_excluded =
             |it: &Criteria| it.without(unknowns).1.is_none() && it.hold_for(seen) == Some(true);
-        doubt.filter(|_| !self.exclude.iter().any(is_excluded))
+        let is_ruled_out = !unknowns.engine && self.objection(seen).is_some();
+        doubt.filter(|_| !is_ruled_out && !self.exclude.iter().any(is_excluded))
     }
 
     /// Like [`Self::selects`] and [`Self::exception`] together, with the reason.
@@ -293,10 +378,23 @@ impl Selector {
         if let Some(item) = self.exclude.iter().find(|it| it.hold_for(seen) != Some(false)) {
             return Relation::Excluded(format!("`exclude` has {{{}}}", item.words()));
         }
+        if let Some(why) = self.objection(seen) {
+            let is_of_its_type = self.only.is_some_and(|only| only.concerns(seen));
+            return if is_of_its_type { Relation::Unmatched(why) } else { Relation::Elsewhere };
+        }
         self.exception(seen, now).map_or(Relation::Applies, |it| Relation::Excepted(it.reason()))
     }
 
-    fn leaves_out(&self, seen: &Seen<'_>) -> bool {
+    /// Whether `exclude` has it, or it is not what the control is about.
+    pub fn leaves_out(&self, seen: &Seen<'_>) -> bool {
+        self.is_excluded(seen) || self.objection(seen).is_some()
+    }
+
+    fn objection(&self, seen: &Seen<'_>) -> Option<String> {
+        self.only?.objection(seen)
+    }
+
+    fn is_excluded(&self, seen: &Seen<'_>) -> bool {
         self.exclude.iter().any(|it| it.hold_for(seen) != Some(false))
     }
 

@@ -46,7 +46,8 @@ fn plan_for(family: &[Database], entries: &[String]) -> Plan<Edit> {
     let yaml = format!("[{}]", entries.join(", "));
     let entries: Entries<RdsEntry> = driftless_policy::parse("policy", yaml.as_bytes()).unwrap();
     let (scope, now) = (SCOPE.parse().unwrap(), jiff::Timestamp::UNIX_EPOCH);
-    let subjects = Subject::gather(&scope, family, &[].into(), &Targets::whole_scope(), now);
+    let listing = family.iter().map(|it| crate::Listed::new(it.clone(), false)).collect_vec();
+    let subjects = Subject::gather(&scope, &listing, &Targets::whole_scope(), now);
     plan(&entries.with_mode(Mode::Enforce), &subjects[0])
 }
 
@@ -63,11 +64,11 @@ fn decide(database: Database, settings: &str) -> Plan<Edit> {
 }
 
 fn requests(plan: &Plan<Edit>) -> Vec<Request> {
-    plan.edits().into_iter().map(|edit| edit.request.clone()).collect()
+    plan.edits().into_iter().map(|edit| edit.setting().unwrap().request.clone()).collect()
 }
 
 fn request(setting: Setting, value: Value) -> Request {
-    Edit::new(setting, Update::Set(value)).request
+    SettingEdit::new(setting, Update::Set(value)).request
 }
 
 #[track_caller]
@@ -108,7 +109,7 @@ fn log_types_are_sent_as_a_difference() {
     let plan = decide(orders(), "log_exports: [error, slowquery]");
     let toggle =
         Update::Toggle { enable: ["slowquery".into()].into(), disable: ["general".into()].into() };
-    assert_eq!(plan.edits(), [&Edit::new(LogExports, toggle)]);
+    assert_eq!(plan.edits(), [&Edit::of_setting(SettingEdit::new(LogExports, toggle))]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::{Change, CloudError, Fault, Item, Lag, Plan, Record, Run, Status, Ver
 const ATTEMPTS: usize = 4;
 /// Waits for a write to show in reads: 6 to 12 seconds in all.
 const READ_BACK_WAITS: usize = 5;
-const TIME_FOR_READS_TO_CATCH_UP: Duration = Duration::from_secs(5);
+pub const TIME_FOR_READS_TO_CATCH_UP: Duration = Duration::from_secs(5);
 
 pub struct Attempt<'a, R: Repairer> {
     pub repairer: &'a R,
@@ -29,6 +29,8 @@ pub struct Ending<Edit> {
     pub stop: Option<Stop>,
     /// The last read is in doubt, and there was no time to wait for a better one.
     may_lag: bool,
+    /// It planned again, so a change of an earlier plan may never have been sent.
+    was_replanned: bool,
     /// It stopped before any write was carried out, so whatever has changed is someone else's doing.
     pub is_untouched: bool,
 }
@@ -80,7 +82,7 @@ impl<Edit> Ending<Edit> {
     }
 
     fn new(remaining: Option<Plan<Edit>>, stop: Option<Stop>) -> Self {
-        Self { remaining, stop, may_lag: false, is_untouched: false }
+        Self { remaining, stop, may_lag: false, was_replanned: false, is_untouched: false }
     }
 }
 
@@ -114,6 +116,7 @@ impl<R: Repairer> Attempt<'_, R> {
         // No plan says what a repair that stopped halfway must read as. A kind may also take one
         // change's refusal in its stride, and its plan then asks for nothing more.
         let is_in_doubt = ending.stop.is_some()
+            || (ending.was_replanned && R::LAG == Lag::Brief)
             || ending.has_more_failures_than(first)
             || !is_explained(before, admission.changes(), &self.repairer.snapshot(resource));
         if is_in_doubt { self.read_again(resource, ending).await } else { ending }
@@ -126,7 +129,7 @@ impl<R: Repairer> Attempt<'_, R> {
         admission: &mut Admission,
     ) -> Ending<R::Edit> {
         let mut delays = self.run.retry.delays().take(ATTEMPTS - 1);
-        let mut later = None;
+        let (mut later, mut was_replanned) = (None, false);
         loop {
             let edits = later.as_ref().unwrap_or(first).edits();
             let (plan, admitted) = match self.repairer.write(self.run, resource, &edits).await {
@@ -139,7 +142,7 @@ impl<R: Repairer> Attempt<'_, R> {
                     let admitted = admission.finish_creation(self.run, &plan).await;
                     (plan, admitted)
                 }
-                Ok(()) => return self.read_back(resource).await,
+                Ok(()) => return Ending { was_replanned, ..self.read_back(resource).await },
                 Err(error) => {
                     let is_stale =
                         matches!(error.fault, Fault::Raced | Fault::NotFound | Fault::Unreachable);
@@ -153,6 +156,7 @@ impl<R: Repairer> Attempt<'_, R> {
                     if !again || plan.repairs().next().is_none() {
                         return Ending::new(Some(plan), stop);
                     }
+                    was_replanned = true;
                     let admitted = admission.extend(self.run, &plan).await;
                     (plan, admitted)
                 }

@@ -8,12 +8,12 @@ use serde_json::Value;
 use super::{
     Repairer,
     admission::{Admission, nature},
-    attempt::{Attempt, Ending, Stop, is_refused},
+    attempt::{Attempt, Ending, Stop, TIME_FOR_READS_TO_CATCH_UP, is_refused},
     slow::{NOT_SHOWN_YET, Unseen},
 };
 use crate::{
-    AppliedRepair, Fate, Fault, Finding, FollowUp, Item, Lag, Manager, Mode, Outcome, Particulars,
-    Plan, ReasonCode, Refusal, Run, SNOOZE_TAG, Status, Verdict, Veto,
+    AppliedRepair, CloudResult, Fate, Fault, Finding, FollowUp, Item, Lag, Manager, Mode, Outcome,
+    Particulars, Plan, ReasonCode, Refusal, Run, SNOOZE_TAG, Status, Verdict, Veto,
 };
 
 pub struct Case<'a, R> {
@@ -93,7 +93,7 @@ impl<'a, R: Repairer> Case<'a, R> {
         resource: &R::Resource,
         stale: &Plan<R::Edit>,
     ) {
-        match self.repairer.refresh(run, resource).await {
+        match self.read_steadily(run, resource, stale).await {
             Ok(Some(fresh)) => {
                 let plan = self.plan_afresh(&fresh).await;
                 self.repair(run, fresh, plan).await;
@@ -112,6 +112,27 @@ impl<'a, R: Repairer> Case<'a, R> {
                 });
             }
         }
+    }
+
+    /// Two reads that ask for different repairs may show a state halfway through someone's writes,
+    /// which must not go on record as the state to return to.
+    async fn read_steadily(
+        &self,
+        run: &Run<'_>,
+        resource: &R::Resource,
+        stale: &Plan<R::Edit>,
+    ) -> CloudResult<Option<R::Resource>> {
+        let fresh = self.repairer.refresh(run, resource).await?;
+        let is_moving = |fresh: &R::Resource| {
+            let plan = self.plan(fresh);
+            plan.repairs().next().is_some() && plan.changes() != stale.changes()
+        };
+        let existed = self.repairer.tags_of(resource).is_some();
+        if R::LAG == Lag::Brief && existed && fresh.as_ref().is_some_and(is_moving) {
+            run.retry.pause(TIME_FOR_READS_TO_CATCH_UP).await?;
+            return self.repairer.refresh(run, resource).await;
+        }
+        Ok(fresh)
     }
 
     async fn repair(&mut self, run: &Run<'_>, mut resource: R::Resource, mut plan: Plan<R::Edit>) {

@@ -3,6 +3,7 @@
 mod admission;
 mod aftermath;
 mod attempt;
+mod audit;
 mod case;
 mod explain;
 mod slow;
@@ -17,8 +18,8 @@ use serde_json::Value;
 
 use self::case::Case;
 use crate::{
-    Aftermath, Applicability, CloudResult, Clue, Explanation, Fault, Finding, Interrupted, Kind,
-    Lag, Manager, Markings, Outcome, Plan, Recorded, Run, Status, Tags, Targets,
+    Aftermath, Applicability, Audit, CloudResult, Clue, Explanation, Fault, Finding, Interrupted,
+    Judgement, Kind, Lag, Manager, Markings, Outcome, Plan, Recorded, Run, Status, Tags, Targets,
 };
 
 /// How many resources' details the loop reads, and holds, at a time. It is as many as EC2 takes in
@@ -42,6 +43,11 @@ pub trait Reconciler {
     /// Each resource of the scope that a person's `words` mean, governed or not. It only reads.
     async fn explain(&self, _run: &Run<'_>, _words: &str) -> CloudResult<Vec<Explanation>> {
         Ok(Vec::new())
+    }
+
+    /// What passes in the whole scope, as well as what fails. `run` must be a plan.
+    async fn audit(&self, run: &Run<'_>) -> Audit {
+        Audit::of_plan(self.reconcile(run, &Targets::whole_scope()).await)
     }
 
     /// Whether history means one resource by both.
@@ -90,6 +96,13 @@ pub trait Repairer {
     /// How each entry bears on a resource, for `explain`. Empty if each resource is its own entry.
     fn applicability(&self, _resource: &Self::Resource) -> Vec<Applicability> {
         Vec::new()
+    }
+
+    /// What each entry makes of a resource, for an audit. A kind in whose `plan` one entry can answer
+    /// for another must judge each of them alone.
+    fn judge(&self, _resource: &Self::Resource, plan: &Plan<Self::Edit>) -> Vec<Judgement> {
+        let items_of = |entry| plan.items.iter().filter(move |item| &item.source.name == entry);
+        plan.matched.iter().map(|entry| Judgement::of(entry, items_of(entry))).collect()
     }
 
     /// Reads what [`Self::read_details`] skips of a resource that no entry governs.
@@ -189,6 +202,10 @@ impl<R: Repairer> Reconciler for R {
 
     async fn explain(&self, run: &Run<'_>, words: &str) -> CloudResult<Vec<Explanation>> {
         explain::all(self, run, words).await
+    }
+
+    async fn audit(&self, run: &Run<'_>) -> Audit {
+        audit::all(self, run).await
     }
 
     async fn reconcile(&self, run: &Run<'_>, targets: &Targets) -> Outcome {

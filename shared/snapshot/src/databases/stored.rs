@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use driftless_rds::{Class, Database, DatabaseId, Listed, Setting, Update, Value, Window};
+use driftless_rds::{Class, Database, DatabaseId, Facts, Listed, Setting, Update, Value, Window};
 use driftless_reconcile::Tags;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
@@ -29,6 +29,8 @@ struct Stored {
     other_pending: BTreeSet<String>,
     is_under_aws_backup: bool,
     is_replica: bool,
+    #[serde(default)]
+    facts: Facts,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,7 +41,7 @@ enum StoredUpdate {
 }
 
 impl From<Kept> for Stored {
-    fn from(Kept(Listed { database: it, is_replica, .. }): Kept) -> Self {
+    fn from(Kept(Listed { database: it, is_replica, facts, .. }): Kept) -> Self {
         let update = |update| match update {
             Update::Set(value) => StoredUpdate::Set(json!(value)),
             Update::Toggle { enable, disable } => StoredUpdate::Toggle { enable, disable },
@@ -59,6 +61,7 @@ impl From<Kept> for Stored {
             other_pending: it.other_pending.into_iter().map(Into::into).collect(),
             is_under_aws_backup: it.is_under_aws_backup,
             is_replica,
+            facts,
         }
     }
 }
@@ -89,7 +92,7 @@ impl TryFrom<Stored> for Kept {
             other_pending: it.other_pending.into_iter().map(|text| &*text.leak()).collect(),
             is_under_aws_backup: it.is_under_aws_backup,
         };
-        Ok(Self(Listed::new(database, it.is_replica)))
+        Ok(Self(Listed::new(database, it.is_replica).with_facts(it.facts)))
     }
 }
 

@@ -67,8 +67,12 @@ pub async fn check(plan: &Plan, policy: &Policy, given: &Whereabouts, clock: Clo
     outcome.findings.extend(judge.unknown(&after, unknown));
     outcome.warnings.extend(new.warnings.iter().map(|it| with_addresses(it, plan)));
     outcome.warnings.extend(judge.warnings(&after).into_iter().chain(policy.warnings(clock.now())));
-    let kinds = plan.resources.iter().filter_map(kind_of);
-    outcome.checked = kinds.filter(|kind| policy.governs(*kind)).count();
+    let is_in_scope = |it: &_| places.of(it).is_some_and(|it| is_governed(policy, &it.scope));
+    let is_checked = |it: &&crate::plan::Resource| {
+        kind_of(it)
+            .is_some_and(|kind| policy.governs(kind) && (kind == Kind::Dns || is_in_scope(it)))
+    };
+    outcome.checked = plan.resources.iter().filter(is_checked).count();
     let is_whole = |it: &&Verdict| {
         after.origins.get(&it.about).is_some_and(|it| !it.is_foreign && it.gaps.is_empty())
     };

@@ -52,7 +52,7 @@ pub fn unknown(plan: &Plan, origin: &Origin<'_>, base: Finding, verdicts: &[Verd
             gaps.extend(&origin.gaps);
         }
         let failure = finding.reason.clone().filter(|_| finding.status == Status::Failed);
-        let otherwise = "a prefix list's ranges, or the log types of an engine's version";
+        let otherwise = "a prefix list's ranges, a group's members, or an engine's log types";
         match failure.filter(|_| !origin.is_sensitive) {
             Some(reason) => whats.push(reason),
             None if gaps.is_empty() => whats.push(otherwise.into()),

@@ -20,6 +20,8 @@ pub const DIRECTIONS: [&str; 2] = ["ingress", "egress"];
 pub struct List<R> {
     /// From its own attribute.
     pub inline: Vec<R>,
+    /// What the last apply left in that attribute, if `inline` has only the code's constants.
+    pub applied: Vec<R>,
     /// What rule resources hold now, and the apply deletes or changes.
     pub going: Vec<R>,
     /// What rule resources hold at this moment, each with whether the apply writes it.
@@ -30,19 +32,31 @@ pub struct List<R> {
 
 impl<R> Default for List<R> {
     fn default() -> Self {
-        Self { inline: Vec::new(), going: Vec::new(), separate: Vec::new(), is_exclusive: false }
+        let (inline, applied, going, separate, is_exclusive) = Default::default();
+        Self { inline, applied, going, separate, is_exclusive }
     }
 }
 
 /// The blocks of one direction. One that is unknown stands for any number of them.
 pub fn blocks<'p>(view: View<'p>, resource: &'p Resource, way: &str) -> &'p [Value] {
     let list = view.value(resource).map_or(&Value::Null, |it| it.get(way));
-    match resource.constant(way) {
-        Some(constant) if view.moment == Moment::Declared => constant.items(),
+    match constants(view, resource, way) {
+        Some(constant) => constant.items(),
         // The provider computes a list that the code leaves out.
         _ if list.is_unknown() && !view.plan.sets(resource, way) => &[],
         _ => list.items(),
     }
+}
+
+/// Where the plan leaves a list alone, only the code can show what an edit has done to it.
+fn constants<'p>(view: View<'p>, resource: &'p Resource, way: &str) -> Option<&'p Value> {
+    resource.constant(way).filter(|_| view.moment == Moment::Declared && !resource.changes(way))
+}
+
+/// The blocks of [`List::applied`]. A plan's code omits `dynamic` blocks, so they show only here.
+pub fn applied_blocks<'p>(view: View<'p>, resource: &'p Resource, way: &str) -> &'p [Value] {
+    let state = resource.recorded.as_ref().or(resource.before.as_ref());
+    state.filter(|_| constants(view, resource, way).is_some()).map_or(&[], |it| it.get(way).items())
 }
 
 impl<R> List<R> {
@@ -53,7 +67,7 @@ impl<R> List<R> {
         (origin, way): (&mut Origin<'_>, &'static str),
         identity: impl Fn(&R) -> K,
     ) -> Vec<R> {
-        let (Self { mut inline, going, mut separate, is_exclusive }, resource) =
+        let (Self { mut inline, applied, going, mut separate, is_exclusive }, resource) =
             (self, origin.resource);
         let is_rewritten = !origin.is_foreign && resource.changes(way);
         if view.moment != Moment::Before && !is_rewritten {
@@ -66,7 +80,13 @@ impl<R> List<R> {
         if view.moment == Moment::Declared && !origin.is_foreign && !is_rewritten {
             let declared: HashSet<_> = separate.iter().map(|(rule, _)| identity(rule)).collect();
             let others = inline.iter().filter(|rule| !declared.contains(&identity(rule))).count();
-            if !is_in_the_code(view, origin, way, (others, separate.len())) {
+            let known: HashSet<_> = inline.iter().chain(&going).map(&identity).collect();
+            let unexplained = applied.iter().map(&identity);
+            let unexplained =
+                unexplained.filter(|it| !known.contains(it) && !declared.contains(it));
+            if let number @ 1.. = unexplained.count() {
+                cannot_tell(origin, way, number);
+            } else if !is_in_the_code(view, origin, way, (others, separate.len())) {
                 inline.clear();
             }
         }
@@ -83,7 +103,6 @@ fn is_in_the_code(
 ) -> bool {
     let resource = origin.resource;
     let is_set = view.plan.sets(resource, way) || resource.kind == Type::DefaultAcl;
-    let rules = format!("{} in `{way}`", count(others, "live rule"));
     if resource.constant(way).is_some() || (is_set && !resource.absorbs_an_edit(way)) {
         return true;
     } else if is_set {
@@ -91,15 +110,21 @@ fn is_in_the_code(
             "it was edited outside Terraform, and the plan keeps that, as `ignore_changes` does";
         origin.undeclared.push((way, Some(why.into())));
     } else if others > 0 && separate > 0 {
-        let remark = format!("no rule resource here declares {rules}, so enforcing removes that");
+        let rules = count(others, "live rule");
+        let remark = format!("enforcing removes {rules} in `{way}` that no rule resource here has");
         origin.remarks.push((way, remark));
     } else if others > 0 {
-        let why = format!(
-            "the plan cannot tell whether a dynamic block or a hand edit made {rules}; a plan \
-             with `-replace='{}'` can",
-            resource.address
-        );
-        origin.undeclared.push((way, Some(why)));
+        cannot_tell(origin, way, others);
     }
     false
+}
+
+fn cannot_tell(origin: &mut Origin<'_>, way: &'static str, rules: usize) {
+    let why = format!(
+        "the plan cannot tell whether a dynamic block or a hand edit made {} in `{way}`; a plan \
+         with `-replace='{}'` can",
+        count(rules, "live rule"),
+        origin.resource.address
+    );
+    origin.undeclared.push((way, Some(why)));
 }

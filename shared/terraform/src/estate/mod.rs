@@ -143,17 +143,10 @@ impl Estate {
                 Candidate { id: (&it.id).into(), name, vpc, tags: &it.tags, engine: None };
             (scope, candidate.clone(), Seen::new(scope, candidate).described(Some(&it.description)))
         });
-        let acls = self
-            .acls
-            .iter()
-            .map(|(scope, it)| (scope, it.candidate(), Seen::new(scope, it.candidate())));
+        let acls = self.acls.iter().map(|(scope, it)| (scope, it.candidate(), it.seen(scope)));
         let databases =
             self.databases.iter().map(|(scope, Listed { database, is_replica, .. })| {
-                (
-                    scope,
-                    database.candidate(),
-                    Seen::new(scope, database.candidate()).replica(*is_replica),
-                )
+                (scope, database.candidate(), database.seen(scope, *is_replica))
             });
         groups.chain(acls).chain(databases)
     }

@@ -23,12 +23,12 @@ impl Networks {
     pub fn of(view: View<'_>) -> Self {
         let mut all = Self::default();
         for (resource, value) in view.each(&[Type::Vpc]) {
-            let (id, name) = (view.id(resource), tags_of(value).get("Name"));
+            let (id, name) = (view.id(resource), shown(resource, tags_of(value).get("Name")));
             all.vpc_names.extend(name.text().map(|name| (id.clone(), name.into())));
             all.described_vpcs.extend((!name.is_unknown()).then_some(id));
         }
         for (resource, value) in view.each(&[Type::Subnet]) {
-            let name = tags_of(value).get("Name").text().map(Into::into);
+            let name = shown(resource, tags_of(value).get("Name")).text().map(Into::into);
             let subnet = Subnet { id: view.id(resource), name };
             all.subnets.insert(subnet.id.clone(), (subnet, vpc_of(view, resource)));
         }
@@ -44,14 +44,15 @@ impl Networks {
                 is_ipv6: value.get("address_family").text() == Some("IPv6"),
                 max_entries: value.get("max_entries").number().and_then(|it| it.try_into().ok()),
             };
-            let entries = value.any(&["entry", "entries", "cidr_blocks"]).items();
-            let (id, name) = (list.id.clone(), value.get("name").text().map(Into::into));
+            let entries = shown(resource, value.any(&["entry", "entries", "cidr_blocks"])).items();
+            let (id, name) =
+                (list.id.clone(), shown(resource, value.get("name")).text().map(Into::into));
             let listed = ListedPrefixList::new(list, name, false);
             self.prefix_lists.insert(id, (listed, entries.iter().map(range).collect()));
         }
         for (resource, value) in view.each(&[Type::PrefixListEntry]) {
             if let Some(id) = view.link(resource, "prefix_list_id", &[Type::PrefixList]).id() {
-                self.prefix_list(&id).push(range(value));
+                self.prefix_list(&id).push(range(shown(resource, value)));
             }
         }
     }
@@ -78,6 +79,11 @@ impl Networks {
         let mut ids = known.map(String::from).chain(referents.map(|it| view.id(it)));
         ids.find_map(|id| self.subnets.get(&id)?.1.clone())
     }
+}
+
+/// Other resources' findings and entries would repeat it, so what is sensitive counts as unknown.
+fn shown<'v>(of: &Resource, value: &'v Value) -> &'v Value {
+    if of.is_sensitive && value.is_set() { &Value::Unknown } else { value }
 }
 
 pub fn vpc_of(view: View<'_>, resource: &Resource) -> Option<String> {

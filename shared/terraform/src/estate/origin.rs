@@ -46,7 +46,9 @@ impl<'p> Origin<'p> {
         let unknown_keys = tags_of(value).pairs().filter(|(_, value)| value.is_unknown());
         let mut unknowns = Unknowns::default();
         unknowns.tags = unknown_keys.map(|(key, _)| key.into()).collect::<BTreeSet<_>>();
-        unknowns.all_tags = tags.is_unknown();
+        // The provider also computes the tags of a new resource that has none.
+        let has_none = !value.get("tags").is_set() && !place.may_have_default_tags;
+        unknowns.all_tags = tags.is_unknown() && !has_none;
         (unknowns.account, unknowns.region) = (!place.is_account_known, !place.is_region_known);
         Self {
             kind,
@@ -88,6 +90,22 @@ impl<'p> Origin<'p> {
     pub fn has_part(&mut self, part: &Resource) {
         self.is_changed |= part.is_changed();
         self.is_sensitive |= part.is_sensitive;
+    }
+
+    /// Takes in a rule resource. Under `ignore_changes`, it may no longer be what the code says.
+    pub fn has_rule(&mut self, rule: &Resource, way: &'static str) {
+        self.has_part(rule);
+        let live = rule.after.as_deref().unwrap_or(&Value::Null);
+        let is_edited = |(key, value): (&str, &Value)| {
+            let constant = rule.constant(key).filter(|_| key.contains("cidr"));
+            !key.starts_with("tags")
+                && (rule.absorbs_an_edit(key)
+                    || constant.is_some_and(|it| !it.means_the_same_as(value)))
+        };
+        if !rule.is_changed() && live.pairs().any(is_edited) {
+            let why = format!("`{}` was edited outside Terraform, and stays so", rule.address);
+            self.undeclared.push((way, Some(why)));
+        }
     }
 
     /// The rule resource that a change would take back, or make again.

@@ -24,6 +24,7 @@ pub struct Place {
     pub scope: Scope,
     pub is_account_known: bool,
     pub is_region_known: bool,
+    pub may_have_default_tags: bool,
 }
 
 pub struct Places<'p> {
@@ -64,6 +65,7 @@ impl<'p> Places<'p> {
         Some(Place {
             scope: Scope::from_parts(account, region).ok()?,
             is_account_known: accounts.dedup().exactly_one().is_ok(),
+            may_have_default_tags: self.plan.may_have_default_tags(resource),
             is_region_known: regions.dedup().exactly_one().is_ok(),
         })
     }

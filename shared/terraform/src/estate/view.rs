@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use crate::plan::{Plan, Resource, Type, Value};
 
-/// Starts the number in an id or a name that AWS has yet to give.
-pub const PLANNED: &str = "planned";
+/// Starts the number in an id or a name that AWS has yet to give. No person would write it.
+pub const PLANNED: &str = "p1anned0x7f";
 pub const PLANNED_DIGITS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -116,15 +116,15 @@ impl<'p> View<'p> {
         if let Some(id) = value.text() {
             return Link::Id(id.into());
         }
-        let mut candidates = match value.is_unknown() {
-            true => self.plan.referents(resource, attribute, types),
-            false => Vec::new(),
+        let (mut candidates, is_sure) = match value.is_unknown() {
+            true => self.plan.trace(resource, attribute, types),
+            false => Default::default(),
         };
         // One that exists has a known id, so an unknown one is not its.
         candidates.retain(|it| it.after.as_ref().is_some_and(|it| it.get("id").is_unknown()));
         match candidates.iter().exactly_one() {
-            Ok(only) => Link::Id(self.id(only)),
-            Err(_) => Link::Unclear(candidates),
+            Ok(only) if is_sure => Link::Id(self.id(only)),
+            _ => Link::Unclear(candidates),
         }
     }
 }

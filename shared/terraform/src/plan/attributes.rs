@@ -59,7 +59,7 @@ pub enum Type {
 
 const ALLOWED: &[&[&str]] = &[
     &["id", "arn", "region", "owner_id", "account_id", "name", "name_prefix", "description"],
-    &["tags", "tags_all", "vpc_id", "subnet_id", "subnet_ids"],
+    &["tags", "tags_all", "default_tags", "vpc_id", "subnet_id", "subnet_ids"],
     // Groups, their rules and prefix lists.
     &["ingress", "egress", "type", "protocol", "ip_protocol", "from_port", "to_port", "self"],
     &["security_group_id", "source_security_group_id", "referenced_security_group_id"],
@@ -77,6 +77,7 @@ const ALLOWED: &[&[&str]] = &[
     &["publicly_accessible", "multi_az", "iam_database_authentication_enabled"],
     &["auto_minor_version_upgrade", "copy_tags_to_snapshot", "performance_insights_enabled"],
     &["monitoring_interval", "monitoring_role_arn", "vpc_security_group_ids"],
+    &["storage_encrypted", "backtrack_window", "port"],
     &["backup_window", "preferred_backup_window"],
     &["maintenance_window", "preferred_maintenance_window"],
     // Instances, zones and records.

@@ -68,6 +68,10 @@ impl Block {
         Some(self.expressions.get(attribute).get("constant_value")).filter(|it| **it != Value::Null)
     }
 
+    pub fn has(&self, attribute: &str) -> bool {
+        self.expressions.get(attribute).is_set()
+    }
+
     pub fn references(&self, attribute: &str) -> Vec<&str> {
         let references = self.expressions.get(attribute).get("references").items();
         references.iter().filter_map(Value::text).collect()

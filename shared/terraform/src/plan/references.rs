@@ -28,6 +28,8 @@ struct Search<'a, 'p> {
     found: BTreeSet<usize>,
     /// Modules can refer to each other, so each variable and output is followed once.
     followed: HashSet<String>,
+    /// The value may come from something that was not found.
+    is_open: bool,
 }
 
 impl Plan {
@@ -38,12 +40,29 @@ impl Plan {
         attribute: &str,
         types: &[Type],
     ) -> Vec<&Resource> {
-        let Some(block) = &of.block else { return Vec::new() };
-        let (calls, (found, followed)) = (split(&of.address).0, Default::default());
-        let mut search = Search { plan: self, types, found, followed };
+        self.trace(of, attribute, types).0
+    }
+
+    /// [`Self::referents`], and whether the value is sure to come from one of them.
+    pub(crate) fn trace(
+        &self,
+        of: &Resource,
+        attribute: &str,
+        types: &[Type],
+    ) -> (Vec<&Resource>, bool) {
+        let Some(block) = &of.block else { return Default::default() };
+        let (calls, (found, followed, is_open)) = (split(&of.address).0, Default::default());
+        let mut search = Search { plan: self, types, found, followed, is_open };
         let site = Site { calls: &calls, each: Some((&of.key, &block.for_each_expression)) };
         search.follow(site, &block.references(attribute));
-        search.found.into_iter().filter_map(|number| self.resources.get(number)).collect()
+        let found = search.found.into_iter().filter_map(|number| self.resources.get(number));
+        (found.collect(), !search.is_open)
+    }
+
+    pub(crate) fn may_have_default_tags(&self, resource: &Resource) -> bool {
+        let key = resource.block.as_ref().map(|block| &block.provider_config_key);
+        let provider = key.and_then(|key| self.code.provider_config.get(key));
+        provider.is_none_or(|it| it.has("default_tags"))
     }
 
     /// Whether the code gives an attribute a value. Modules often pass on a variable that is null.
@@ -72,13 +91,18 @@ impl Plan {
     }
 }
 
+/// Whether the name of a type or an attribute is about groups or ACLs.
+fn is_of_rule_lists(name: &str) -> bool {
+    ["security_group", "network_acl", "prefix_list"].iter().any(|it| name.contains(it))
+}
+
 fn texts(expression: &Expression) -> Vec<&str> {
     expression.references.iter().map(String::as_str).collect()
 }
 
 impl<'p> Search<'_, 'p> {
     fn follow(&mut self, site: Site<'_, 'p>, references: &[&'p str]) {
-        let is_by_key = |it: &&str| *it == "count.index" || it.starts_with("each.");
+        let is_by_key = |it: &&str| ["count.index", "each.key"].contains(it);
         let own_key = site.each.filter(|_| references.iter().any(is_by_key)).map(|(key, _)| key);
         // Each reference comes with all that it starts with: `a.b[0].id`, `a.b[0]` and `a.b`.
         let is_whole = |(longer, it): &(&str, &&str)| {
@@ -109,7 +133,9 @@ impl<'p> Search<'_, 'p> {
                         own_key,
                     );
                 }
-                [kind, name, ..] => {
+                [kind, name, ref rest @ ..] => {
+                    self.is_open |= !is_of_rule_lists(kind.name)
+                        && rest.iter().any(|attribute| is_of_rule_lists(attribute.name));
                     self.resource(
                         site.calls,
                         &format!("{}.{}", kind.name, name.name),
@@ -125,6 +151,9 @@ impl<'p> Search<'_, 'p> {
     /// A plan does not say what a local is, so it may be anything that its module can see.
     fn anything_in(&mut self, calls: &[Step<'p>], own_key: Option<&str>) {
         let Some(module) = self.plan.code.module(calls) else { return };
+        // A VPC has a default group and ACL, and other resources make groups of their own.
+        let mut types = module.resources.keys().filter_map(|it| it.rsplit('.').nth(1));
+        self.is_open |= self.types != [Type::Vpc] && !types.all(is_of_rule_lists);
         let numbers = self.plan.by_module.get(&prefix(calls)).into_iter().flatten();
         let numbers = numbers.filter(|(kind, _)| self.types.contains(kind)).flat_map(|it| it.1);
         self.found.extend(numbers.take(MOST_CANDIDATES));

@@ -123,3 +123,48 @@ async fn a_rule_for_another_workspaces_group_is_required_beside_that_ones_list()
 
     assert_eq!((checked.outcome.findings, checked.standing), (Vec::new(), 0));
 }
+
+/// The one group's entry, and the warnings.
+async fn web_and_warnings(plan: &Plan) -> (Value, String) {
+    let warnings = import(plan, Purpose::Policy(None)).await.warnings().join("\n");
+    (ports(plan, "web").await, warnings)
+}
+
+#[tokio::test]
+async fn a_constant_block_is_not_taken_for_the_whole_list_beside_a_dynamic_one() {
+    let (fixed, looped) = (tcp(443, "10.0.0.0/8"), tcp(80, "10.0.0.0/8"));
+    let code = json!({"aws_security_group.web": {"ingress": {"constant_value": [fixed]}}});
+    let group = web(&[fixed, looped]);
+
+    let first = plan_with(&[created("aws_security_group.web", group.clone())], code.clone());
+    assert_eq!(ports(&first, "web").await, json!([80, 443]));
+
+    let (ports, warnings) =
+        web_and_warnings(&plan_with(&[kept("aws_security_group.web", group)], code)).await;
+    assert!(ports.is_null() && warnings.contains("a dynamic block or a hand edit"), "{warnings}");
+}
+
+#[tokio::test]
+async fn a_rule_resource_that_keeps_a_hand_edit_leaves_its_list_unmanaged() {
+    let edited = tcp(22, "6.6.6.6/32");
+    let code = json!({"aws_security_group_rule.ssh": {"cidr_blocks": {"constant_value": ["10.1.0.0/16"]}}});
+    let changes = [
+        kept("aws_security_group.web", web(std::slice::from_ref(&edited))),
+        kept("aws_security_group_rule.ssh", rule("sg-1", edited)),
+    ];
+
+    let (ports, warnings) = web_and_warnings(&plan_with(&changes, code)).await;
+
+    assert!(ports.is_null() && warnings.contains("was edited outside Terraform"), "{warnings}");
+}
+
+#[tokio::test]
+async fn a_name_with_the_word_planned_is_a_name() {
+    let mut group = web(&[]);
+    group["name"] = json!("planned-maintenance");
+
+    let entry =
+        entry(&plan(&[kept("aws_security_group.web", group)]), "security_groups", "planned").await;
+
+    assert_eq!(entry["name"], "planned-maintenance");
+}

@@ -1,6 +1,8 @@
 //! `recorded` uses plans that OpenTofu made of `tests/interop/workspace`. The others use small ones
 //! in the same shape.
 
+#![allow(clippy::unwrap_used)]
+
 mod files;
 mod groups;
 mod imports;

@@ -162,3 +162,62 @@ async fn a_fleets_list_of_logs_asks_only_for_the_engines_own() {
         ["aws_db_instance.orders drifted: ~ log_exports: [] -> [postgresql]"]
     );
 }
+
+#[tokio::test]
+async fn a_rule_that_reaches_its_group_through_a_local_is_not_given_to_the_only_one_in_sight() {
+    let mut group = web(&[]);
+    group["id"] = json!("?");
+    let changes = [
+        created("aws_security_group.web", group),
+        created("aws_security_group_rule.ssh", rule("?", tcp(22, "0.0.0.0/0"))),
+    ];
+    let code = json!({"aws_vpc.main": {}, "aws_security_group_rule.ssh": {"security_group_id": {"references": ["local.target"]}}});
+
+    let found =
+        found(&plan_with(&changes, code), &NO_OPEN_SSH.replace("all: true", "name: default")).await;
+
+    assert!(
+        matches!(&found[..], [only] if only.starts_with("aws_security_group_rule.ssh pending")),
+        "{found:?}"
+    );
+}
+
+#[tokio::test]
+async fn the_ranges_of_a_sensitive_prefix_list_are_unknown_and_never_shown() {
+    let list = json!({"id": "pl-1", "name": "partners", "entry": [{"cidr": "77.0.0.0/8"}]});
+    let mut list = kept("aws_ec2_managed_prefix_list.partners", list);
+    list["change"]["after_sensitive"] = json!({"entry": true});
+    let block =
+        json!({"protocol": "tcp", "from_port": 22, "to_port": 22, "prefix_list_ids": ["pl-1"]});
+    let plan = plan(&[list, change("aws_security_group.web", web(&[]), web(&[block]))]);
+
+    let findings = check(&plan, &policy(NO_OPEN_SSH)).await.outcome.findings;
+
+    assert!(findings.len() == 1 && !format!("{findings:?}").contains("77.0"), "{findings:?}");
+}
+
+#[tokio::test]
+async fn controls_are_judged_as_far_as_a_plan_tells() {
+    let database =
+        json!({"identifier": "orders", "engine": "postgres", "storage_encrypted": false});
+    let plan = plan(&[created("aws_db_instance.orders", database)]);
+
+    let found =
+        found(&plan, "controls: [{name: c, match: {all: true}, ids: [RDS.1, RDS.3, RDS.38]}]")
+            .await;
+
+    assert_eq!(found[0], "aws_db_instance.orders held: ~ storage_encrypted: false -> true");
+    assert!(
+        found[1].starts_with("aws_db_instance.orders pending") && found.len() == 2,
+        "{found:?}"
+    );
+}
+
+#[tokio::test]
+async fn what_is_outside_the_scopes_is_not_counted_as_checked() {
+    let policy = policy(&format!(
+        "scopes: [{{account: '999999999999', regions: [us-east-1]}}]\n{NO_OPEN_SSH}"
+    ));
+
+    assert_eq!(check(&recorded("update"), &policy).await.outcome.checked, 0);
+}

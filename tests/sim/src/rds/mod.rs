@@ -10,7 +10,9 @@
 //! Unlike AWS, a change shows at once unless [`Rds::lag`] says otherwise, log types do not depend
 //! on the engine's version, and a replica copies nothing.
 
+mod parameters;
 mod settings;
+mod snapshots;
 
 use std::{
     cell::{Cell, RefCell},
@@ -20,7 +22,8 @@ use std::{
 
 use async_trait::async_trait;
 use driftless_rds::{
-    Class, Database, DatabaseId, Listed, RdsPort, Request, Setting, Update, Value, Window,
+    Class, Database, DatabaseId, DbSnapshot, Facts, Listed, Parameter, ParameterGroup,
+    ParameterUpdate, RdsPort, Request, Setting, SnapshotId, Update, Value, Which, Window,
 };
 use driftless_reconcile::{CloudResult, Scope};
 use tokio::time::Instant;
@@ -45,6 +48,10 @@ pub struct Rds {
     requests: RefCell<Vec<String>>,
     replicas: RefCell<BTreeSet<String>>,
     maintenance: RefCell<BTreeMap<String, Vec<String>>>,
+    facts: RefCell<BTreeMap<String, Facts>>,
+    parameter_groups: RefCell<BTreeMap<String, parameters::Group>>,
+    /// Each with whether it is public.
+    snapshots: RefCell<BTreeMap<String, (DbSnapshot, bool)>>,
 }
 
 impl Rds {
@@ -107,6 +114,15 @@ impl Rds {
         self.lag.set(Some((status, duration)));
     }
 
+    /// The maintenance window comes, and every queued setting takes effect.
+    pub fn open_window(&self) {
+        for database in self.databases.borrow_mut().values_mut() {
+            for (setting, update) in std::mem::take(&mut database.pending) {
+                database.current.insert(setting, database.current[&setting].after(&update));
+            }
+        }
+    }
+
     /// The modifications that arrived since this was last asked, rejected ones included.
     pub fn take_requests(&self) -> Vec<String> {
         self.requests.take()
@@ -122,6 +138,12 @@ impl Rds {
             (_, Some((old, until))) if Instant::now() < *until => Ok(old.clone()),
             (Some(database), _) => Ok(database.clone()),
         }
+    }
+
+    fn listed(&self, database: Database) -> Listed {
+        let name = database.id.to_string();
+        let facts = self.facts.borrow().get(&name).cloned().unwrap_or_default();
+        Listed::new(database, self.replicas.borrow().contains(&name)).with_facts(facts)
     }
 
     fn page(&self, class: Class, skip: usize) -> Answer<Vec<Database>> {
@@ -199,6 +221,11 @@ impl Handle<'_> {
         self
     }
 
+    pub fn facts(self, change: impl FnOnce(&mut Facts)) -> Self {
+        change(self.rds.facts.borrow_mut().entry(self.name.clone()).or_default());
+        self
+    }
+
     pub fn with(self, setting: Setting, value: Value) -> Self {
         self.edit(|database| drop(database.current.insert(setting, value)))
     }
@@ -262,11 +289,47 @@ impl RdsPort for Cloud {
     }
 
     async fn listing(&self, scope: &Scope, class: Class) -> CloudResult<Vec<Listed>> {
-        let listed = |database: Database| {
-            let is_replica = self.rds.replicas.borrow().contains(&database.id.to_string());
-            Listed::new(database, is_replica)
+        Ok(self.databases(scope, class).await?.into_iter().map(|it| self.rds.listed(it)).collect())
+    }
+
+    async fn listed(&self, scope: &Scope, id: &DatabaseId) -> CloudResult<Listed> {
+        Ok(self.rds.listed(self.database(scope, id).await?))
+    }
+
+    async fn parameters(
+        &self,
+        _: &Scope,
+        group: &ParameterGroup,
+        which: Which<'_>,
+    ) -> CloudResult<Vec<Parameter>> {
+        self.serve("DescribeDBParameters", || Ok(self.rds.describe_parameters(group, which))).await
+    }
+
+    async fn modify_parameters(
+        &self,
+        _: &Scope,
+        ParameterGroup { name, .. }: &ParameterGroup,
+        updates: &[&ParameterUpdate],
+    ) -> CloudResult<()> {
+        let update = || self.rds.update_parameters(name, updates);
+        self.serve_write("ModifyDBParameterGroup", name, update).await
+    }
+
+    async fn snapshots(&self, _: &Scope, class: Class) -> CloudResult<Vec<DbSnapshot>> {
+        let list = || {
+            let all = self.rds.snapshots.borrow();
+            Ok(all.values().map(|it| &it.0).filter(|it| it.id.class == class).cloned().collect())
         };
-        Ok(self.databases(scope, class).await?.into_iter().map(listed).collect())
+        self.serve("DescribeDBSnapshots", list).await
+    }
+
+    async fn is_public(&self, _: &Scope, id: &SnapshotId) -> CloudResult<bool> {
+        self.serve("DescribeDBSnapshotAttributes", || self.rds.sharing(id)).await
+    }
+
+    async fn set_public(&self, _: &Scope, id: &SnapshotId, is_public: bool) -> CloudResult<()> {
+        let share = || self.rds.share(id, is_public);
+        self.serve_write("ModifyDBSnapshotAttribute", &id.to_string(), share).await
     }
 
     async fn pending_maintenance(&self, _: &Scope, id: &DatabaseId) -> CloudResult<Vec<String>> {

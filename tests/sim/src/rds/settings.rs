@@ -98,7 +98,10 @@ pub fn apply(
 
 pub fn log_types(engine: &str) -> &'static [&'static str] {
     match engine {
-        "mysql" | "mariadb" => &["audit", "error", "general", "slowquery", "iam-db-auth-error"],
+        "sqlserver-se" => &["agent", "error"],
+        "mysql" | "mariadb" | "aurora-mysql" => {
+            &["audit", "error", "general", "slowquery", "iam-db-auth-error"]
+        }
         "postgres" => &["postgresql", "upgrade", "iam-db-auth-error"],
         "aurora-postgresql" => &["postgresql", "instance", "iam-db-auth-error"],
         _ => &[],

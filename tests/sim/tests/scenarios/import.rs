@@ -236,3 +236,15 @@ async fn icmp_from_every_ipv6_address_round_trips_and_another_accounts_group_is_
     assert!(imported.warnings().is_empty(), "{:?}", imported.warnings());
     assert!(body(&imported).contains("protocol: icmp") && !body(&imported).contains("sg-2"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn only_the_parameters_that_someone_has_set_are_imported() {
+    let cloud = Cloud::new();
+    cloud.rds.add("db:orders", "postgres").using("own");
+    cloud.rds.set_parameter("own", "work_mem", "8192");
+
+    let imported = in_step(&cloud, Selection::default(), 1).await;
+
+    let policy: serde_json::Value = imported.json().unwrap().parse().unwrap();
+    assert_eq!(policy["rds"][0]["parameters"], serde_json::json!({"work_mem": "8192"}));
+}

@@ -4,6 +4,7 @@
 
 mod acls;
 mod bigip;
+mod controls;
 mod dns;
 mod functions;
 mod groups;

@@ -291,3 +291,34 @@ async fn a_repair_that_finds_its_work_done_before_its_first_write_leaves_no_reco
     assert_eq!(statuses(&outcome), [("acl-1", Pending)]);
     assert_eq!(cloud.ledger().history(None).await.unwrap(), []);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_state_halfway_through_someones_writes_does_not_go_on_record() {
+    let cloud = Cloud::new();
+    cloud.share_ledger();
+    cloud.acls.add("acl-1", &[], &[&format!("1 {SSH}")]);
+    let halfway = Past::of(&cloud);
+    cloud.acls.put("acl-1", entry(&format!("2 {HTTPS}")));
+    cloud.calls.before("PutItem", |cloud| cloud.calls.lag("DescribeNetworkAcls", halfway, LAG));
+
+    cloud.converge("network_acls: [{name: app, match: {all: true}, ingress: []}]").await;
+
+    let history = cloud.ledger().history(None).await.unwrap();
+    assert_eq!(history[0].before["ingress"].as_array().map(Vec::len), Some(2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn narrowing_copies_no_later_allow_that_a_deny_hides() {
+    let cloud = Cloud::new();
+    let (all, later) =
+        ("allow -1 0.0.0.0/0", ["300 deny 6 0-65535 0.0.0.0/0", "400 allow -1 10.0.0.0/16"]);
+    cloud.acls.add("acl-1", &[], &[&format!("100 {all}"), later[0], later[1]]);
+    let forbid = "[{protocol: tcp, ports: 22, from: internet, remedy: narrow}]";
+
+    cloud
+        .converge(&format!("network_acls: [{{name: a, match: {{all: true}}, forbid: {forbid}}}]"))
+        .await;
+
+    let expected = ["99 deny 6 22-22 0.0.0.0/0", &format!("100 {all}"), later[0], later[1]];
+    assert_eq!(cloud.acls.entries("acl-1"), expected.map(entry));
+}

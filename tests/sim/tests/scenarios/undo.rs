@@ -45,12 +45,12 @@ async fn attempt(cloud: &Rc<Cloud>, id: &str, intent: Intent<'_>) -> Result<Outc
     .await
 }
 
-async fn undo(cloud: &Rc<Cloud>, id: &str) -> Outcome {
+pub async fn undo(cloud: &Rc<Cloud>, id: &str) -> Outcome {
     attempt(cloud, id, Intent::Apply).await.unwrap()
 }
 
 /// Undoes it whole, and checks that neither a sweep nor a second undo then writes.
-async fn undo_for_good(cloud: &Rc<Cloud>, id: &str, policy: &str) -> Outcome {
+pub async fn undo_for_good(cloud: &Rc<Cloud>, id: &str, policy: &str) -> Outcome {
     let outcome = undo(cloud, id).await;
     let is_whole = outcome.findings.iter().all(|finding| finding.status == Repaired);
     assert!(is_whole && !outcome.findings.is_empty(), "{outcome:#?}");
@@ -62,7 +62,7 @@ async fn undo_for_good(cloud: &Rc<Cloud>, id: &str, policy: &str) -> Outcome {
     outcome
 }
 
-async fn assert_refused(cloud: &Rc<Cloud>, id: &str, why: &str) {
+pub async fn assert_refused(cloud: &Rc<Cloud>, id: &str, why: &str) {
     let (earlier, _) = (snoozed(cloud).await, cloud.calls.take());
     let outcome = undo(cloud, id).await;
     assert!(matches!(statuses(&outcome)[..], [(_, Conflict)]), "{outcome:#?}");
@@ -71,7 +71,7 @@ async fn assert_refused(cloud: &Rc<Cloud>, id: &str, why: &str) {
     assert_eq!(snoozed(cloud).await, earlier);
 }
 
-async fn snoozed(cloud: &Cloud) -> Vec<String> {
+pub async fn snoozed(cloud: &Cloud) -> Vec<String> {
     cloud.ledger().controls().await.unwrap().snoozes.into_iter().map(|it| it.resource).collect()
 }
 

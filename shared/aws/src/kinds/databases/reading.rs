@@ -6,13 +6,13 @@ use aws_sdk_rds::types::{
     ClusterPendingModifiedValues, DbCluster, DbInstance, PendingCloudwatchLogsExports, Tag,
     VpcSecurityGroupMembership,
 };
-use driftless_rds::{Class, Database, DatabaseId, Listed, Setting, Update, Value, Window};
+use driftless_rds::{Class, Database, DatabaseId, Facts, Listed, Setting, Update, Value, Window};
 use driftless_reconcile::{CloudError, CloudResult, Fault, Tags};
 
 use super::{DESCRIBE_CLUSTERS, DESCRIBE_INSTANCES};
 
 pub(super) fn instance(live: DbInstance) -> CloudResult<Listed> {
-    let other_pending = queued_on_instance(&live);
+    let (other_pending, facts) = (queued_on_instance(&live), facts_of_instance(&live));
     let identifier = live.db_instance_identifier.ok_or_else(|| nameless(DESCRIBE_INSTANCES))?;
     let (subnet_group, vpc) = live
         .db_subnet_group
@@ -60,11 +60,12 @@ pub(super) fn instance(live: DbInstance) -> CloudResult<Listed> {
     };
     let source = given(live.read_replica_source_db_instance_identifier)
         .or(given(live.read_replica_source_db_cluster_identifier));
-    Ok(Listed::new(database, source.is_some()))
+    Ok(Listed::new(database, source.is_some()).with_facts(facts))
 }
 
 pub(super) fn cluster(live: DbCluster) -> CloudResult<Listed> {
     let other_pending = live.pending_modified_values.iter().flat_map(queued_on_cluster).collect();
+    let facts = facts_of_cluster(&live);
     let identifier = live.db_cluster_identifier.ok_or_else(|| nameless(DESCRIBE_CLUSTERS))?;
     let pending = live.pending_modified_values.map(|next| {
         known([
@@ -104,7 +105,31 @@ pub(super) fn cluster(live: DbCluster) -> CloudResult<Listed> {
         pending: pending.unwrap_or_default(),
         is_under_aws_backup: given(live.aws_backup_recovery_point_arn).is_some(),
     };
-    Ok(Listed::new(database, given(live.replication_source_identifier).is_some()))
+    Ok(Listed::new(database, given(live.replication_source_identifier).is_some()).with_facts(facts))
+}
+
+fn facts_of_instance(live: &DbInstance) -> Facts {
+    let (mut facts, group) = (Facts::default(), live.db_parameter_groups().first());
+    facts.is_encrypted = live.storage_encrypted;
+    // `DbInstancePort` is 0 unless the port differs from a cluster's.
+    facts.port = live.endpoint().and_then(|it| it.port);
+    facts.note_master_user(live.master_username());
+    facts.parameter_group = given(group.and_then(|it| it.db_parameter_group_name.clone()));
+    facts.parameter_status = group.and_then(|it| it.parameter_apply_status.clone());
+    facts
+}
+
+fn facts_of_cluster(live: &DbCluster) -> Facts {
+    let mut facts = Facts::default();
+    (facts.is_encrypted, facts.port) = (live.storage_encrypted, live.port);
+    // RDS leaves the window out while backtracking is off.
+    facts.can_backtrack = Some(live.backtrack_window.is_some_and(|seconds| seconds > 0));
+    facts.note_master_user(live.master_username());
+    facts.parameter_group = given(live.db_cluster_parameter_group.clone());
+    let members = live.db_cluster_members().iter();
+    let statuses = members.filter_map(|it| given(it.db_cluster_parameter_group_status.clone()));
+    facts.parameter_status = statuses.max_by_key(|it| (it != "in-sync", it != "applying"));
+    facts
 }
 
 /// Every pending value that is not one of our settings.
@@ -179,7 +204,7 @@ fn nameless(action: &str) -> CloudError {
 }
 
 /// An empty XML element says as little as a missing one.
-fn given(text: Option<String>) -> Option<String> {
+pub(super) fn given(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
 }
 
@@ -207,7 +232,7 @@ fn pending_number(number: i32) -> Update {
     Update::Set(Value::Number(number))
 }
 
-fn tags(list: Option<Vec<Tag>>) -> Tags {
+pub(super) fn tags(list: Option<Vec<Tag>>) -> Tags {
     let pair = |tag: Tag| Some((tag.key?, tag.value.unwrap_or_default()));
     list.into_iter().flatten().filter_map(pair).collect()
 }

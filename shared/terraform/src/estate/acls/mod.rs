@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::{
     Builder,
-    lists::{DIRECTIONS, List, blocks},
+    lists::{DIRECTIONS, List, applied_blocks, blocks},
     networks::vpc_of,
     origin::{Origin, tags_of},
     view::{Link, Moment, planned},
@@ -21,6 +21,8 @@ pub const ACLS: &[Type] = &[Type::Acl, Type::DefaultAcl];
 const SUBNETS: &str = "subnets";
 const TRAFFIC: [&str; 7] =
     ["protocol", "from_port", "to_port", "cidr_block", "ipv6_cidr_block", "icmp_type", "icmp_code"];
+
+const BUILT_IN_DENY: i32 = 32767;
 
 struct Draft<'p> {
     scope: Scope,
@@ -66,7 +68,11 @@ impl<'p> Builder<'p> {
         let lists = DIRECTIONS.map(|way| {
             let blocks = blocks(view, resource, way).iter();
             let inline = blocks.filter_map(|it| self.entry(it, (&mut origin, way), resource));
-            List { inline: inline.collect(), ..List::default() }
+            let applied =
+                applied_blocks(view, resource, way).iter().map(|it| widest_entry(it, way));
+            // The default ACL's refresh has the built-in denies.
+            let applied = applied.filter(|it| it.number.is_some_and(|it| it < BUILT_IN_DENY));
+            List { inline: inline.collect(), applied: applied.collect(), ..List::default() }
         });
         Some(Draft { scope: place.scope, acl, origin, lists })
     }
@@ -100,7 +106,7 @@ impl<'p> Builder<'p> {
         if id.is_none() {
             origin.lacks(way, unclear);
         }
-        origin.has_part(rule);
+        origin.has_rule(rule, way);
         if let Some(entry) = self.entry(value, (origin, way), rule) {
             origin.rules.extend(entry.data().map(|data| (way, data, rule)));
             lists[at].separate.push((entry, rule.is_changed()));

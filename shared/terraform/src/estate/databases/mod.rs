@@ -5,7 +5,7 @@ mod settings;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use driftless_rds::{Class, Database, DatabaseId, Listed, Setting, Value as Held};
+use driftless_rds::{Class, Database, DatabaseId, Facts, Listed, Setting, Value as Held};
 use driftless_reconcile::Kind;
 use itertools::Itertools;
 use strum::VariantArray;
@@ -50,7 +50,8 @@ impl<'p> Builder<'p> {
                 .iter()
                 .any(|key| value.get(key).text().is_some() || view.plan.sets(resource, key));
             self.origins.insert((place.scope.clone(), database.id.to_string()), origin);
-            self.estate.databases.push((place.scope, Listed::new(database, is_replica)));
+            let listed = Listed::new(database, is_replica).with_facts(facts(resource, value));
+            self.estate.databases.push((place.scope, listed));
         }
     }
 
@@ -93,6 +94,8 @@ impl<'p> Builder<'p> {
         let key = if resource.kind == Type::Database { keys.first() } else { keys.last() }?;
         let (is_set, constant) = (view.plan.sets(resource, key), resource.constant(key));
         let value = constant.filter(|_| view.moment == Moment::Declared).unwrap_or(all.get(key));
+        // An optional attribute of a variable may be null, which the code alone does not show.
+        let is_set = is_set && (constant.is_some() || all.get(key).is_set());
         if !is_set {
             origin.undeclared.push((field, None));
             if resource.changes(key) && !resource.is_new {
@@ -152,4 +155,16 @@ impl<'p> Builder<'p> {
         origin.lacks(Setting::MultiAz.key(), format!("the zones of `{}`", origin.resource.address));
         self.view.guess.pick(false, true)
     }
+}
+
+/// A master user's name and the values of parameters are not read, as either may be a secret.
+fn facts(resource: &Resource, value: &Value) -> Facts {
+    let known = |key| Some(value.get(key)).filter(|it| !it.is_unknown());
+    let mut facts = Facts::default();
+    facts.is_encrypted = known("storage_encrypted").map(Value::is_true);
+    facts.port = value.get("port").number();
+    if resource.kind == Type::Cluster {
+        facts.can_backtrack = known("backtrack_window").map(|it| it.number().unwrap_or(0) > 0);
+    }
+    facts
 }

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use driftless_policy::VpcNames;
-use driftless_rds::{Class, Database, DatabaseId, Listed, RdsPort, Request};
+use driftless_rds::{
+    Class, Database, DatabaseId, DbSnapshot, Listed, RdsPort, Request, usual_log_types,
+};
 use driftless_reconcile::{CloudError, CloudResult, Fault, Scope};
 
-use super::settings::log_types;
 use crate::estate::Estate;
 
 #[async_trait(?Send)]
@@ -45,8 +46,13 @@ impl RdsPort for Estate {
         engine: &str,
         _: &str,
     ) -> CloudResult<BTreeSet<String>> {
-        let (always, sometimes) = log_types(engine);
+        let (always, sometimes) = usual_log_types(engine);
         Ok(always.iter().chain(self.guess.pick(&[][..], sometimes)).map(|&it| it.into()).collect())
+    }
+
+    /// A plan makes none that is public.
+    async fn snapshots(&self, _: &Scope, _: Class) -> CloudResult<Vec<DbSnapshot>> {
+        Ok(Vec::new())
     }
 
     async fn modify_database(&self, _: &Scope, _: &DatabaseId, _: &Request) -> CloudResult<()> {

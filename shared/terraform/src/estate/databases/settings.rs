@@ -60,20 +60,3 @@ pub fn guessed(setting: Setting, guess: &Guess) -> Option<Held> {
     };
     known(setting, &Value::Text(guess.pick(least, most).into()))
 }
-
-/// The log types that every version of an engine exports, and those that only some do.
-pub fn log_types(engine: &str) -> (&'static [&'static str], &'static [&'static str]) {
-    const MYSQL: &[&str] = &["audit", "error", "general", "slowquery"];
-    match engine.split('-').next().unwrap_or(engine) {
-        "aurora" if engine.contains("postgres") => {
-            (&["postgresql"], &["iam-db-auth-error", "instance"])
-        }
-        "aurora" => (MYSQL, &["iam-db-auth-error", "instance"]),
-        "mysql" | "mariadb" => (MYSQL, &["iam-db-auth-error"]),
-        "postgres" => (&["postgresql", "upgrade"], &["iam-db-auth-error"]),
-        "oracle" => (&["alert", "audit", "listener", "trace"], &["oemagent"]),
-        "sqlserver" => (&["error"], &["agent"]),
-        "db2" => (&["diag.log", "notify.log"], &[]),
-        _ => (&[], &[]),
-    }
-}

@@ -12,7 +12,7 @@ pub use self::permissions::GROUPS;
 use self::permissions::Permissions;
 use super::{
     Builder,
-    lists::{DIRECTIONS, List, blocks},
+    lists::{DIRECTIONS, List, applied_blocks, blocks},
     networks::vpc_of,
     origin::{Origin, tags_of, without_description},
     view::{Link, Moment, planned},
@@ -48,6 +48,9 @@ impl<'p> Builder<'p> {
         {
             let resource = origin.resource;
             for (way, list) in DIRECTIONS.into_iter().zip(lists) {
+                let applied = applied_blocks(view, resource, way).iter();
+                let applied = applied.map(|it| Permissions::of(view, resource, it, &group.id));
+                list.applied.extend(applied.flat_map(|it| it.known));
                 for block in blocks(view, resource, way) {
                     let permissions = Permissions::of(view, resource, block, &group.id);
                     list.inline.extend(self.guessed(
@@ -138,7 +141,7 @@ impl<'p> Builder<'p> {
         let permissions = self.guessed(permissions, described, (origin, way), rule);
         let data = permissions.iter().filter_map(|it| it.data(group));
         origin.rules.extend(data.map(|it| (way, without_description(it), rule)));
-        origin.has_part(rule);
+        origin.has_rule(rule, way);
         let separate = permissions.into_iter().map(|it| (it, rule.is_changed()));
         lists[at].separate.extend(separate);
     }

@@ -1,5 +1,7 @@
 //! The groups of a plan, as EC2 would list them.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use driftless_network::{
     Deletion, Direction, Group, GroupPort, ListedPrefixList, Lookup, NewGroup, PrefixList,
@@ -83,6 +85,16 @@ impl GroupPort for Estate {
 
     async fn interfaces_in_group(&self, _: &Scope, _: &str) -> CloudResult<Vec<String>> {
         Ok(Vec::new())
+    }
+
+    /// A plan does not list the network interfaces that services make.
+    async fn interfaces_by_group(
+        &self,
+        _: &Scope,
+        groups: &[&str],
+    ) -> CloudResult<BTreeMap<String, Vec<String>>> {
+        let used = groups.iter().map(|&id| (id.into(), vec!["eni-unknown".into()]));
+        Ok(self.guess.pick(BTreeMap::new(), used.collect()))
     }
 
     async fn create_group(&self, _: &Scope, _: &NewGroup) -> CloudResult<String> {

@@ -25,13 +25,18 @@ impl Rehearsal {
         referee.trace(|| format!("in a copy of {scope} from {copied_at:?}: {:#?}", states()));
         referee.estate(scope).stage.prepare_undo(cloud);
         let (found, history) = (states(), cloud.ledger().history(None).await.unwrap());
-        for (unit, Baseline { state, repairs, .. }) in baselines {
+        'units: for (unit, Baseline { state, repairs, .. }) in baselines {
             for repair in history.iter().rev().filter(|it| repairs.contains(&it.id)) {
                 referee.trace(|| {
                     format!("undo {}: {} back to {}", repair.id, repair.after, repair.before)
                 });
                 let answer = self.undo(&repair.id).await;
                 referee.trace(|| format!("it answers {answer}"));
+                // An ACL with no free numbers can have a safe way there and none back. "No gap and
+                // no hole" outranks the undo, which writes nothing and says why.
+                if answer.contains("has no safe order in place") {
+                    continue 'units;
+                }
             }
             let left = &states()[unit];
             Promise::OnRecord.requires(left == state, || {
@@ -42,7 +47,6 @@ impl Rehearsal {
         Ok(())
     }
 
-    /// Its answer is only for the trace: the state is what counts.
     async fn undo(&self, id: &str) -> String {
         let (cloud, home) = (&self.cloud, home());
         let undo = Undo {

@@ -115,6 +115,18 @@ async fn a_write_that_the_deadline_parts_from_its_read_back_is_told_at_once() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_repair_that_throttling_stops_halfway_is_told_at_once() {
+    let stack = Stack::new(ENFORCE);
+    let delete = "DeleteNetworkAclEntry";
+    stack.cloud.calls.allow(delete, 1).fail(delete, Fault::Throttled, 99);
+
+    let mail = stack.set(&[SSH, "91 allow 6 23-23 0.0.0.0/0"]).deliver(edit()).await;
+
+    let id = &stack.cloud.ledger().history(None).await.unwrap()[0].id;
+    assert!(mail.unwrap().contains(&format!("driftless undo {id}")));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_repair_whose_process_died_before_telling_is_told_once_by_a_later_sweep() {
     for last_call in ["DescribeNetworkAcls", "DeleteItem"] {
         let dying = Stack::new(ENFORCE);

@@ -57,7 +57,7 @@ pub fn peer_of(rule: &RawRule) -> &str {
 }
 
 /// Sorted, and written as the fake reads them.
-fn rules(cloud: &Cloud, group: &str) -> Vec<String> {
+pub fn rules(cloud: &Cloud, group: &str) -> Vec<String> {
     let line = |rule: &RawRule| {
         let it = &rule.permission;
         let way = if rule.egress == Some(true) { "egress " } else { "" };

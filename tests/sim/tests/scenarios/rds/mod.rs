@@ -6,9 +6,11 @@ mod engines;
 mod entries;
 mod faults;
 mod logs;
+mod parameters;
 mod safety;
 mod settings;
 mod slow;
+mod snapshots;
 
 use driftless_reconcile::Outcome;
 

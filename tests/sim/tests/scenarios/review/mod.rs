@@ -5,7 +5,7 @@ mod explain;
 mod focus;
 mod managers;
 mod names;
-mod pauses;
+pub mod pauses;
 pub mod snapshots;
 
 use std::rc::Rc;
