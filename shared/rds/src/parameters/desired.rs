@@ -123,17 +123,28 @@ impl DesiredValue {
 /// Engines spell a switch as `1`, `ON` or `true`.
 pub(super) fn flag(text: &str) -> Option<bool> {
     match text.to_ascii_lowercase().as_str() {
-        "1" | "on" | "true" => Some(true),
-        "0" | "off" | "false" => Some(false),
+        "1" | "1.0" | "on" | "true" | "yes" => Some(true),
+        "0" | "0.0" | "off" | "false" | "no" => Some(false),
         _ => None,
     }
+}
+
+/// Without the zeros that end a fraction, so that `8192.0` is `8192`.
+fn number(text: &str) -> Option<&str> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    whole.parse::<i64>().ok().filter(|_| fraction.bytes().all(|it| it.is_ascii_digit()))?;
+    Some(if fraction.is_empty() { whole } else { text.trim_end_matches('0').trim_end_matches('.') })
 }
 
 /// `text` as the parameter's own list of values spells it.
 fn spelled<'a>(text: &'a str, parameter: &'a Parameter) -> &'a str {
     let allowed = || items_of(parameter.allowed_values.as_deref().unwrap_or_default());
     let alike = || allowed().find(|it| flag(it).is_some() && flag(it) == flag(text));
-    allowed().find(|it| it.eq_ignore_ascii_case(text)).or_else(alike).unwrap_or(text)
+    allowed()
+        .find(|it| it.eq_ignore_ascii_case(text))
+        .or_else(alike)
+        .or_else(|| number(text))
+        .unwrap_or(text)
 }
 
 fn items_of(list: &str) -> impl Iterator<Item = &str> {

@@ -58,6 +58,25 @@ async fn an_exception_is_listed_with_its_reason_and_a_snooze_excuses_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_failure_says_what_is_wrong_and_what_would_mend_it() {
+    let cloud = estate(false);
+    cloud.groups.add("sg-2", "app", &["tcp 21 22 0.0.0.0/0"]);
+    let text = "controls: [{name: a, match: {name: [app, pg]}, ids: [EC2.13, RDS.3, RDS.8]}]";
+
+    let rows = audit(&cloud, text).await.results;
+
+    let words = rows.iter().map(|it| [&it.reason, &it.remedy].into_iter().flatten().join(" | "));
+    assert_eq!(
+        words.collect_vec(),
+        [
+            "ingress has tcp 21-22 0.0.0.0/0 | in enforce mode, Driftless will add tcp 21 0.0.0.0/0; remove tcp 21-22 0.0.0.0/0",
+            "storage_encrypted is false | storage_encrypted is only checked; restore a copy of a snapshot into a new database",
+            "deletion_protection is false | in enforce mode, Driftless will set deletion_protection to true",
+        ]
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_read_that_fails_is_unknown_and_an_error() {
     for (call, control, expected) in [
         ("DescribeSecurityGroupRules", "EC2.13", "EC2.13 - unknown"),

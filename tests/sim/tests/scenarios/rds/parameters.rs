@@ -91,11 +91,15 @@ async fn a_static_value_is_written_and_then_held_until_someone_reboots() {
 async fn a_switch_is_equal_in_any_spelling_and_written_as_rds_lists_it() {
     let cloud = using("own", &["db:a"]);
     cloud.rds.set_parameter("own", "general_log", "1");
-    let values = "{general_log: ON, require_secure_transport: true, log_output: file}";
+    let values =
+        "{general_log: ON, require_secure_transport: true, log_output: file, work_mem: 80.0}";
 
     cloud.converge(&policy(&format!("parameters: {values}, allow_disruption: true"))).await;
 
-    assert_eq!(cloud.rds.take_requests(), ["own log_output=FILE require_secure_transport=ON"]);
+    assert_eq!(
+        cloud.rds.take_requests(),
+        ["own log_output=FILE require_secure_transport=ON work_mem=80"]
+    );
 }
 
 #[tokio::test(start_paused = true)]
