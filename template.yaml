@@ -273,6 +273,7 @@ Resources:
             Statement:
               - Effect: Allow
                 Action:
+                  - autoscaling:DescribeAutoScalingInstances
                   - ec2:DescribeInstances
                   - ec2:DescribeVpcs
                   - route53:ListHostedZones
@@ -369,6 +370,57 @@ Resources:
         detail-type: [EC2 Instance State-change Notification]
         detail:
           state: [running, stopping, stopped, shutting-down, terminated]
+      Targets:
+        - Id: queue
+          Arn: !GetAtt DnsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt UndeliveredQueue.Arn}
+
+  SpotWarningRule:
+    Type: AWS::Events::Rule
+    DependsOn: [DnsQueuePolicy, UndeliveredQueuePolicy]
+    Properties:
+      Description: Spot is about to interrupt an instance.
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Spot Instance Interruption Warning]
+      Targets:
+        - Id: queue
+          Arn: !GetAtt DnsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt UndeliveredQueue.Arn}
+
+  MemberLifecycleRule:
+    Type: AWS::Events::Rule
+    DependsOn: [DnsQueuePolicy, UndeliveredQueuePolicy]
+    Properties:
+      Description: An instance entered or left the service of an Auto Scaling group.
+      EventPattern:
+        source: [aws.autoscaling]
+        detail-type:
+          - EC2 Instance Launch Successful
+          - EC2 Instance Terminate Successful
+          - EC2 Instance-launch Lifecycle Action
+          - EC2 Instance-terminate Lifecycle Action
+      Targets:
+        - Id: queue
+          Arn: !GetAtt DnsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt UndeliveredQueue.Arn}
+
+  MemberCallRule:
+    Type: AWS::Events::Rule
+    DependsOn: [DnsQueuePolicy, UndeliveredQueuePolicy]
+    Properties:
+      Description: A call put an instance into or out of the service of an Auto Scaling group.
+      EventPattern:
+        source: [aws.autoscaling]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          eventName:
+            - AttachInstances
+            - DetachInstances
+            - EnterStandby
+            - ExitStandby
+            - TerminateInstanceInAutoScalingGroup
+          errorCode: [{exists: false}]
       Targets:
         - Id: queue
           Arn: !GetAtt DnsQueue.Arn

@@ -95,6 +95,7 @@ Resources:
             Statement:
               - Effect: Allow
                 Action:
+                  - autoscaling:DescribeAutoScalingInstances
                   - ec2:DescribeInstances
                   - ec2:DescribeManagedPrefixLists
                   - ec2:DescribeNetworkAcls
@@ -289,6 +290,63 @@ Resources:
         detail-type: [EC2 Instance State-change Notification]
         detail:
           state: [running, stopping, stopped, shutting-down, terminated]
+      Targets:
+        - Id: hub
+          Arn: !Ref HubEventBusArn
+          RoleArn: !GetAtt ForwardRole.Arn
+          DeadLetterConfig: {Arn: !GetAtt UndeliveredQueue.Arn}
+
+  SpotWarningRule:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    DependsOn: UndeliveredQueuePolicy
+    Properties:
+      Description: Spot is about to interrupt an instance.
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Spot Instance Interruption Warning]
+      Targets:
+        - Id: hub
+          Arn: !Ref HubEventBusArn
+          RoleArn: !GetAtt ForwardRole.Arn
+          DeadLetterConfig: {Arn: !GetAtt UndeliveredQueue.Arn}
+
+  MemberLifecycleRule:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    DependsOn: UndeliveredQueuePolicy
+    Properties:
+      Description: An instance entered or left the service of an Auto Scaling group.
+      EventPattern:
+        source: [aws.autoscaling]
+        detail-type:
+          - EC2 Instance Launch Successful
+          - EC2 Instance Terminate Successful
+          - EC2 Instance-launch Lifecycle Action
+          - EC2 Instance-terminate Lifecycle Action
+      Targets:
+        - Id: hub
+          Arn: !Ref HubEventBusArn
+          RoleArn: !GetAtt ForwardRole.Arn
+          DeadLetterConfig: {Arn: !GetAtt UndeliveredQueue.Arn}
+
+  MemberCallRule:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    DependsOn: UndeliveredQueuePolicy
+    Properties:
+      Description: A call put an instance into or out of the service of an Auto Scaling group.
+      EventPattern:
+        source: [aws.autoscaling]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          eventName:
+            - AttachInstances
+            - DetachInstances
+            - EnterStandby
+            - ExitStandby
+            - TerminateInstanceInAutoScalingGroup
+          errorCode: [{exists: false}]
       Targets:
         - Id: hub
           Arn: !Ref HubEventBusArn

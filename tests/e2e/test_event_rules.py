@@ -15,6 +15,9 @@ RULES = {
         "instance-running instance-stopping instance-stopped instance-shutting-down"
         " instance-terminated",
     ),
+    "SpotWarningRule": ("DnsQueue", "spot-interruption"),
+    "MemberLifecycleRule": ("DnsQueue", "member-launched member-terminating"),
+    "MemberCallRule": ("DnsQueue", "call-enter-standby"),
     "InstanceTagChangeRule": ("DnsQueue", "tag-change-instance"),
     "InstanceTagCallRule": (
         "DnsQueue",
@@ -110,6 +113,7 @@ def test_a_failed_call_is_not_matched(matches, rule):
     ("rule", "service"),
     [
         ("InstanceAddressCallRule", "ec2"),
+        ("MemberCallRule", "autoscaling"),
         ("ZoneCallRule", "route53"),
         ("AclCallRule", "ec2"),
         ("GroupCallRule", "ec2"),

@@ -24,13 +24,13 @@ class Emulators:
     ministack_port: int
 
     def port(self, service: str) -> int:
-        return self.moto_port if service in ("ec2", "rds") else self.ministack_port
+        return self.moto_port if service in ("autoscaling", "ec2", "rds") else self.ministack_port
 
     def url(self, service: str) -> str:
         return loopback.url(self.port(service))
 
     def reset_moto(self) -> None:
-        """Forgets everything in EC2 and RDS."""
+        """Forgets everything in EC2, Auto Scaling and RDS."""
         loopback.send(self.moto_port, loopback.HttpRequest("POST", "/moto-api/reset"))
 
     @contextmanager

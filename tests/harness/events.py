@@ -29,6 +29,19 @@ def instance_state(instance: str, state: str) -> Event:
     return event
 
 
+def member(instance: str, what: str) -> Event:
+    """Auto Scaling's word that an instance is `launched` or `terminating`."""
+    event = sample(f"member-{what}")
+    event["detail"]["EC2InstanceId"] = instance
+    return event
+
+
+def spot_warning(instance: str) -> Event:
+    event = sample("spot-interruption") | {"time": _now()}
+    event["detail"]["instance-id"] = instance
+    return event
+
+
 def tag_change(arn: str) -> Event:
     _, _, service, _, _, resource_type, *_ = re.split("[:/]", arn)
     event = sample("tag-change-instance")
@@ -50,7 +63,7 @@ def api_call(service: str, name: str, *, error: str | None = None, **parameters:
     """A call as CloudTrail reports it: a failed one, if it has an `error` code."""
     event = sample("call-create-network-acl-entry")
     event["source"] = f"aws.{service}"
-    event["time"] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    event["time"] = _now()
     event["detail"] |= {
         "eventTime": event["time"],
         "eventSource": f"{service}.amazonaws.com",
@@ -71,3 +84,7 @@ def work_item(kind: str) -> Event:
 def encode(body: Body) -> str:
     """A message body. Text goes as it is, so that a test can send what is not JSON."""
     return body if isinstance(body, str) else json.dumps(body)
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -72,7 +72,7 @@ class Proxy:
             self._replacements[action] = body
 
     def enforce(self, account: str, statements: list[iam.Statement]) -> None:
-        """Holds roles that are assumed in `account` to these in EC2 and RDS, until `clear`."""
+        """Holds roles that are assumed in `account` to these in what moto serves, until `clear`."""
         with self._lock:
             self._statements[account] = statements
 
@@ -124,5 +124,5 @@ class Proxy:
     def _is_denied(self, request: Request, account: str) -> bool:
         with self._lock:
             statements = self._statements.get(account)
-        is_judged = request.service in ("ec2", "rds")
+        is_judged = request.service in ("autoscaling", "ec2", "rds")
         return is_judged and statements is not None and not iam.allows(statements, request, account)

@@ -16,5 +16,5 @@ pub use function::Function;
 pub use id::{IdError, ResourceId, is_ec2_id};
 pub use kinds::{kinds, profile, resource_types};
 pub use profile::{
-    About, Access, Calls, Event, Naming, On, Permission, Profile, ResourceType, Tagging,
+    About, Access, Calls, Event, Naming, News, On, Permission, Profile, ResourceType, Tagging,
 };

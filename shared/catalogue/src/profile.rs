@@ -78,6 +78,18 @@ pub struct Event {
     pub id_keys: &'static [&'static str],
     /// The values of `detail.state` which mean that it has only just appeared.
     pub new_states: &'static [&'static str],
+    pub news: News,
+}
+
+/// What an event or a call tells of a resource.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum News {
+    /// It has changed.
+    Change,
+    /// It may have entered or left service. Only a policy with `when: in_service` cares.
+    Service,
+    /// Like `Service`, but no read shows it: AWS is about to take it away.
+    Interruption,
 }
 
 /// Calls that can cause drift, as CloudTrail records them.
@@ -102,6 +114,8 @@ pub enum About {
         /// Globs for the calls that make one.
         creating: &'static [&'static str],
     },
+    /// Like `Resources`, for calls whose news is [`News::Service`].
+    Service { resource_type: &'static ResourceType, id_paths: &'static [&'static str] },
     /// Any resource of the kind in the call's region.
     Region,
     /// Any resource of the kind in the call's account, as the service has no regions.

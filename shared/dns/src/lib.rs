@@ -21,6 +21,6 @@ pub use adoption::Adoption;
 pub use kind::DnsKind;
 pub use named_zones::NamedZone;
 pub use policy::{Entries, FixedEntry, HostEntry};
-pub use port::{Cursor, DnsPort, Page};
+pub use port::{Cursor, DnsPort, MEMBERS_AT_ONCE, Page};
 pub use run::{Dns, whole_zones};
 pub use undo::DnsUndo;

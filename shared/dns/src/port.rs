@@ -1,12 +1,17 @@
 //! What the DNS kind needs from EC2 and Route 53.
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, collections::BTreeMap};
 
 use async_trait::async_trait;
 use driftless_policy::{VpcId, VpcNames};
 use driftless_reconcile::{CloudError, CloudResult, Scope};
 
-use crate::model::{Batch, DnsName, Instance, InstanceId, RecordSet, RecordType, Zone, ZoneId};
+use crate::model::{
+    Batch, DnsName, Instance, InstanceId, Membership, RecordSet, RecordType, Zone, ZoneId,
+};
+
+/// The most ids that [`DnsPort::members`] is given at once, which is what Auto Scaling takes.
+pub const MEMBERS_AT_ONCE: usize = 50;
 
 /// Where a listing starts. It is a position, not a filter: later names follow.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -73,6 +78,15 @@ pub trait DnsPort {
         _interfaces: &[&str],
     ) -> CloudResult<Option<Vec<InstanceId>>> {
         Ok(None)
+    }
+
+    /// Those of `ids` that Auto Scaling lists. Needed only by a policy with `when: in_service`.
+    async fn members(
+        &self,
+        _scope: &Scope,
+        _ids: &[InstanceId],
+    ) -> CloudResult<BTreeMap<InstanceId, Membership>> {
+        Err(CloudError::unsupported("DescribeAutoScalingInstances"))
     }
 
     /// Whether Route 53's rates apply. They do not to a stored state.

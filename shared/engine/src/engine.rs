@@ -7,7 +7,7 @@ use std::{
 };
 
 use driftless_dns::{Adoption, Dns, DnsPort};
-use driftless_ledger::{LedgerPort, Waiver, record_of};
+use driftless_ledger::{Ledger, LedgerPort, Waiver, record_of};
 use driftless_network::{AclPort, GroupPort, NetworkAcls, SecurityGroups};
 use driftless_policy::{Entry, Selecting};
 use driftless_rds::{Rds, RdsPort};
@@ -200,6 +200,11 @@ impl Engine {
 
     pub fn policy(&self) -> &Policy {
         &self.policy
+    }
+
+    /// The one that other runs see, if it has one.
+    pub fn ledger<'a>(&'a self, session: Session<'a>) -> Option<Ledger<'a>> {
+        Some(Ledger::new(self.ledger.as_deref()?, session.retry, session.clock))
     }
 
     /// Everything that this engine governs.

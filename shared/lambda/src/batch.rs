@@ -3,11 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use aws_lambda_events::sqs::SqsMessage;
+use driftless_catalogue::News;
 use driftless_engine::Job;
 use driftless_reconcile::{Clue, Hint, Scope, Targets};
+use jiff::Timestamp;
 use tracing::{error, info, warn};
 
-use crate::message::{Ignored, Message, Origin, Reach};
+use crate::{
+    Runner,
+    message::{Ignored, Message, Origin, Reach},
+};
 
 /// From this delivery on, a new resource that no read finds is taken to be gone. It is below the
 /// queues' `maxReceiveCount`, so a short-lived resource leaves no dead letter.
@@ -19,12 +24,21 @@ pub(crate) type Positions = BTreeSet<usize>;
 #[derive(Default)]
 pub(crate) struct Batch {
     pub work: BTreeMap<Job, Work>,
+    pub interruptions: Vec<Interruption>,
     /// Messages to keep for a release that can read them.
     pub unreadable: Positions,
     /// How many messages call for nothing.
     pub ignored: usize,
     /// The longest chain behind any message. Whatever the invocation sends may count as part of it.
     pub hop: u32,
+}
+
+/// A warning that a resource is about to be taken away.
+pub(crate) struct Interruption {
+    pub position: usize,
+    pub scope: Scope,
+    pub resource: String,
+    pub at: Option<Timestamp>,
 }
 
 /// Everything that a batch asks of one job.
@@ -41,12 +55,18 @@ pub(crate) struct Request {
 }
 
 impl Batch {
-    pub fn read(messages: &[SqsMessage], jobs: &[Job], home: &Scope) -> Self {
-        let mut batch = Self::default();
+    pub fn read(messages: &[SqsMessage], runner: &dyn Runner, home: &Scope) -> Self {
+        let (mut batch, jobs) = (Self::default(), &runner.jobs(home));
         for (position, record) in messages.iter().enumerate() {
             let message_id = record.message_id.as_deref();
             let body = record.body.as_deref().unwrap_or_default();
-            match Message::read(body, home) {
+            let heeded = |message: Message| match message.news {
+                News::Service | News::Interruption if !runner.follows_service() => {
+                    Err(Ignored::Skipped("no entry has `when: in_service`"))
+                }
+                _ => Ok(message),
+            };
+            match Message::read(body, home).and_then(heeded) {
                 Ok(message) => batch.add(position, record, &message, jobs),
                 Err(Ignored::NotAnEvent(reason)) => {
                     let bytes = body.len();
@@ -72,6 +92,11 @@ impl Batch {
         for job in jobs {
             let Some(mut targets) = message.targets_for(job).cloned() else { continue };
             targets.hints.values_mut().for_each(|hint| age(hint, record, message.hop));
+            let warned = targets.hints.iter().filter(|_| message.news == News::Interruption);
+            self.interruptions.extend(warned.map(|(resource, hint)| {
+                let (scope, resource) = (job.scope.clone(), resource.clone());
+                Interruption { position, scope, resource, at: hint.cause.at }
+            }));
             let clue = message.clue.clone().filter(|_| targets.whole_scope);
             let request = Request { position, origin: message.origin, targets, clue };
             self.work.entry(job.clone()).or_default().0.push(request);

@@ -5,11 +5,11 @@ use std::time::Duration;
 use driftless_engine::{CONCURRENT_JOBS, Job, Session};
 use futures::{StreamExt, lock::Mutex, stream};
 use tokio::time::Instant;
-use tracing::{Instrument, Span, error_span};
+use tracing::{Instrument, Span, error_span, warn};
 
 use crate::{
     Runner,
-    batch::{Batch, Work},
+    batch::{Batch, Interruption, Positions, Work},
     finished::Finished,
     logs, metrics,
 };
@@ -17,6 +17,21 @@ use crate::{
 /// For how long an invocation starts sweeps, by the hop of its batch. The rest is handed on, which
 /// frees the function for the events in its queue. Later hops have no limit, so that a chain ends.
 const SECONDS_FOR_SWEEPS: [u64; 4] = [5, 10, 20, 40];
+
+/// Stores the warnings where the runs will find them, and returns the messages of those it could not.
+pub(crate) async fn note_interruptions(
+    runner: &dyn Runner,
+    session: Session<'_>,
+    batch: &Batch,
+) -> Positions {
+    let note = async |Interruption { position, scope, resource, at }: &Interruption| {
+        let reason = runner.note_interruption(session, scope, resource, *at).await.err()?;
+        warn!(resource, %reason, "could not note the warning of an interruption");
+        Some(*position)
+    };
+    let notes = stream::iter(&batch.interruptions).map(note).buffer_unordered(CONCURRENT_JOBS);
+    notes.filter_map(std::future::ready).collect().await
+}
 
 pub(crate) async fn run_all<'b>(
     runner: &dyn Runner,

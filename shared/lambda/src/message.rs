@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use driftless_catalogue::News;
 use driftless_engine::Job;
 use driftless_reconcile::{Clue, Kind, Scope, Targets};
 use serde_json::Value;
@@ -19,6 +20,7 @@ pub(crate) struct Message {
     pub targets: TargetsByKind,
     /// What may narrow targets that are a whole scope.
     pub clue: Option<Clue>,
+    pub news: News,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,6 +8,7 @@ use driftless_engine::{Engine, Job, Session};
 use driftless_ledger::LedgerPort;
 use driftless_reconcile::{AccountId, CloudResult, Clue, Outcome, Retry, Scope, Targets};
 use futures::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
 
 use crate::Redelivery;
 
@@ -87,6 +88,22 @@ pub trait Runner {
         None
     }
 
+    /// Whether it has a use for events about entering and leaving service.
+    fn follows_service(&self) -> bool {
+        false
+    }
+
+    /// Remembers a warning that `resource` is about to be interrupted, for this run and later ones.
+    async fn note_interruption(
+        &self,
+        _: Session<'_>,
+        _scope: &Scope,
+        _resource: &str,
+        _at: Option<Timestamp>,
+    ) -> CloudResult<()> {
+        Ok(())
+    }
+
     /// The repairs of `job`'s last run are told, or safe with the notifier, apart from `except`.
     async fn told(&self, _session: Session<'_>, _job: &Job, _except: &[&str]) -> CloudResult<()> {
         Ok(())
@@ -118,6 +135,21 @@ impl Runner for Engine {
         clues: &BTreeSet<Clue>,
     ) -> Option<Vec<String>> {
         Engine::locate(self, session, job, clues).await
+    }
+
+    fn follows_service(&self) -> bool {
+        self.policy().dns.follow_service()
+    }
+
+    async fn note_interruption(
+        &self,
+        session: Session<'_>,
+        scope: &Scope,
+        resource: &str,
+        at: Option<Timestamp>,
+    ) -> CloudResult<()> {
+        let Some(ledger) = self.ledger(session) else { return Ok(()) };
+        ledger.note_interruption(scope, resource, at).await
     }
 
     async fn told(&self, session: Session<'_>, job: &Job, except: &[&str]) -> CloudResult<()> {

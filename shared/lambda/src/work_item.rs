@@ -1,5 +1,6 @@
 //! The messages that we send ourselves. Queues outlive deployments, so the format is versioned.
 
+use driftless_catalogue::News;
 use driftless_engine::Job;
 use driftless_reconcile::{Cause, Hint, Kind, Scope, Targets};
 use serde::Deserialize;
@@ -120,7 +121,7 @@ pub(crate) fn read(version: u64, item: &Value, home: &Scope) -> Result<Message, 
         true => event::scope(item, home)?,
         false => Scope::deserialize(item).map_err(|_| Ignored::NotAnEvent("it names no site"))?,
     };
-    Ok(Message { origin, hop, reach: Reach::Scope(scope), targets, clue: None })
+    Ok(Message { origin, hop, reach: Reach::Scope(scope), targets, clue: None, news: News::Change })
 }
 
 /// A cause only informs, so one that is malformed does not cost the work.

@@ -39,7 +39,8 @@ impl Worker<'_> {
     pub async fn handle(&self, session: Session<'_>, event: SqsEvent) -> SqsBatchResponse {
         // Messages become hints, and the hints for one kind in one scope become one job.
         let (given, messages) = (event.records.len(), self.top_up(event.records).await);
-        let batch = Batch::read(&messages, &self.runner.jobs(session.home), session.home);
+        let batch = Batch::read(&messages, self.runner, session.home);
+        let unnoted = jobs::note_interruptions(self.runner, session, &batch).await;
 
         // Each job reads the live state, plans, gets the guard's permit, writes and reads back.
         let mut runs = jobs::run_all(self.runner, session, &batch, self.queue_url.is_some()).await;
@@ -51,7 +52,7 @@ impl Worker<'_> {
             metrics::of_own_failures(self.stack, None, session.clock.now(), 1);
             decision = decide(&runs, batch.hop, false);
         }
-        let failed: Positions = decision.retry.union(&batch.unreadable).copied().collect();
+        let failed: Positions = &(&decision.retry | &batch.unreadable) | &unnoted;
         self.hasten(&at(&messages, failed.iter())).await;
 
         // The findings go to the log and the metrics, and the news to the ledger and the topic.

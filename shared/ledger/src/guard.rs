@@ -13,8 +13,9 @@ use std::{
 use async_trait::async_trait;
 use driftless_policy::Limits;
 use driftless_reconcile::{
-    Accepted, AppliedRepair, CloudError, CloudResult, Fate, Focus, Guard, Kind, Nature,
-    Particulars, Proposal, ReasonCode, Refusal, SNOOZE_TAG, Scope, Targets, Veto, count, friendly,
+    Accepted, AppliedRepair, CloudError, CloudResult, Fate, Focus, Guard, Interruptions, Kind,
+    Nature, Particulars, Proposal, ReasonCode, Refusal, SNOOZE_TAG, Scope, Targets, Veto, count,
+    friendly,
 };
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -413,6 +414,10 @@ impl Guard for JobGuard<'_> {
 
     async fn keep_accepted(&self, resource: &str, accepted: Vec<Accepted>) {
         self.keep_accepted_writes(resource, accepted).await;
+    }
+
+    async fn interruptions(&self) -> Result<Interruptions, Refusal> {
+        self.ask(self.ledger.reporting_to(&self.damage).interruptions(self.terms.scope)).await
     }
 }
 

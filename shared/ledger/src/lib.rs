@@ -12,6 +12,7 @@ mod fingerprint;
 mod format;
 mod guard;
 mod history;
+mod interruptions;
 mod items;
 mod journal;
 mod lease;

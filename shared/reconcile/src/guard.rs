@@ -1,5 +1,7 @@
 //! What stands between a plan and its first write: leases, limits, snoozes and the pause switch.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -9,6 +11,9 @@ use crate::{Accepted, Change, Fate, Particulars, ReasonCode, Status};
 
 /// Suspends the repair of one resource until the RFC 3339 time that it holds.
 pub const SNOOZE_TAG: &str = "driftless:snooze-until";
+
+/// By resource, when AWS warned that it is about to take it away. No read of the resource shows that.
+pub type Interruptions = BTreeMap<String, Timestamp>;
 
 /// Why a resource is being written, which decides the rules that apply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -191,6 +196,11 @@ pub trait Guard {
     /// Keeps the resource's writes that have yet to show. By default they are forgotten, so one
     /// that never shows is repeated and stays pending.
     async fn keep_accepted(&self, _resource: &str, _accepted: Vec<Accepted>) {}
+
+    /// The recent warnings about the scope's resources. By default none is remembered.
+    async fn interruptions(&self) -> Result<Interruptions, Refusal> {
+        Ok(Interruptions::new())
+    }
 }
 
 /// The default guard. It permits everything, and takes no lease and keeps no history.

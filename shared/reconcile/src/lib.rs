@@ -76,7 +76,9 @@ pub use explanation::{Applicability, Explanation, Relation, answers_to};
 pub use field::{Agreement, Field, Mode, Source, agree, is_meant_by, split_control};
 pub use finding::{Finding, ReasonCode, Status};
 pub use focus::{Focus, Located, Particulars};
-pub use guard::{AppliedRepair, Guard, Nature, Proposal, Refusal, SNOOZE_TAG, Unguarded, Veto};
+pub use guard::{
+    AppliedRepair, Guard, Interruptions, Nature, Proposal, Refusal, SNOOZE_TAG, Unguarded, Veto,
+};
 pub use kind::Kind;
 pub use lag::{Accepted, Lag};
 pub use manager::{Manager, Markings};

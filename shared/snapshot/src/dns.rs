@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use driftless_dns::{
-    Cursor, DnsPort, Page,
-    model::{Batch, Instance, InstanceId, RecordSet, Zone, ZoneId},
+    Cursor, DnsPort, MEMBERS_AT_ONCE, Page,
+    model::{Batch, Instance, InstanceId, Membership, RecordSet, Zone, ZoneId},
 };
 use driftless_policy::{VpcId, VpcNames};
 use driftless_reconcile::{CloudError, CloudResult, Reading, Run, Scope};
@@ -22,7 +22,12 @@ use crate::{
 pub struct Instances {
     all: Reading<Vec<Instance>>,
     zones_by_vpc: BTreeMap<String, Reading<Vec<ZoneId>>>,
+    /// Left out if no instance has the tag of an Auto Scaling group.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    members: Option<Reading<Members>>,
 }
+
+type Members = BTreeMap<InstanceId, Membership>;
 
 impl Instances {
     pub async fn read(port: &dyn DnsPort, run: &Run<'_>) -> Self {
@@ -32,12 +37,30 @@ impl Instances {
             let zones = run.retry.call(|| port.zones_attached_to(run.scope, vpc)).await;
             zones_by_vpc.insert(vpc.to_string(), zones.into());
         }
-        Self { all: all.into(), zones_by_vpc }
+        let tagged = all.iter().flatten().filter(|it| it.is_member()).map(|it| it.id.clone());
+        let members = match tagged.collect_vec().as_slice() {
+            [] => None,
+            ids => Some(read_members(port, run, ids).await.into()),
+        };
+        Self { all: all.into(), zones_by_vpc, members }
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &CloudError> {
-        self.all.error().into_iter().chain(errors_of(&self.zones_by_vpc))
+        let of_members = self.members.as_ref().and_then(Reading::error);
+        self.all.error().into_iter().chain(errors_of(&self.zones_by_vpc)).chain(of_members)
     }
+}
+
+async fn read_members(
+    port: &dyn DnsPort,
+    run: &Run<'_>,
+    ids: &[InstanceId],
+) -> CloudResult<Members> {
+    let mut all = Members::new();
+    for part in ids.chunks(MEMBERS_AT_ONCE) {
+        all.extend(run.retry.call(|| port.members(run.scope, part)).await?);
+    }
+    Ok(all)
 }
 
 /// Those of one account.
@@ -90,6 +113,12 @@ impl DnsPort for Snapshot {
         let ids = ids.map(std::collections::HashSet::<_>::from_iter);
         let all = self.region(scope)?.instances.all.get()?.iter();
         Ok(all.filter(|it| ids.as_ref().is_none_or(|ids| ids.contains(&it.id))).cloned().collect())
+    }
+
+    async fn members(&self, scope: &Scope, ids: &[InstanceId]) -> CloudResult<Members> {
+        let Some(all) = &self.region(scope)?.instances.members else { return Ok(Members::new()) };
+        let all = all.get()?;
+        Ok(ids.iter().filter_map(|id| Some((id.clone(), *all.get(id)?))).collect())
     }
 
     async fn vpc_names(&self, scope: &Scope) -> CloudResult<VpcNames> {

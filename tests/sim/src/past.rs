@@ -1,4 +1,4 @@
-//! What EC2 and RDS held at an earlier time, which is what a stale read gives.
+//! What EC2, Auto Scaling and RDS held at an earlier time, which is what a stale read gives.
 //!
 //! Route 53 lists a change as soon as it is accepted, and the ledger's reads are consistent.
 
@@ -12,6 +12,7 @@ use crate::Cloud;
 
 pub struct Past {
     instances: RefCell<BTreeMap<InstanceId, Instance>>,
+    members: RefCell<BTreeMap<InstanceId, String>>,
     acls: RefCell<BTreeMap<String, Acl>>,
     groups: RefCell<BTreeMap<String, Group>>,
     rules: RefCell<Vec<RawRule>>,
@@ -22,6 +23,7 @@ impl Past {
     pub fn of(cloud: &Cloud) -> Self {
         Self {
             instances: cloud.instances.all.clone(),
+            members: cloud.instances.members.clone(),
             acls: cloud.acls.acls.clone(),
             groups: cloud.groups.groups.clone(),
             rules: cloud.groups.rules.clone(),
@@ -39,6 +41,7 @@ impl Past {
 
     fn swap(&self, cloud: &Cloud) {
         self.instances.swap(&cloud.instances.all);
+        self.members.swap(&cloud.instances.members);
         self.acls.swap(&cloud.acls.acls);
         self.groups.swap(&cloud.groups.groups);
         self.rules.swap(&cloud.groups.rules);

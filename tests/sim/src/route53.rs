@@ -15,7 +15,8 @@ use async_trait::async_trait;
 use driftless_dns::{
     Cursor, DnsPort, Page,
     model::{
-        Batch, Content, DnsName, Instance, InstanceId, RecordSet, RecordType, Routing, Zone, ZoneId,
+        Batch, Content, DnsName, Instance, InstanceId, Membership, RecordSet, RecordType, Routing,
+        Zone, ZoneId,
     },
 };
 use driftless_policy::VpcId;
@@ -290,6 +291,14 @@ impl DnsPort for Cloud {
             Ok(Some(interfaces.iter().filter_map(|id| owners.get(*id)).cloned().collect()))
         })
         .await
+    }
+
+    async fn members(
+        &self,
+        _: &Scope,
+        ids: &[InstanceId],
+    ) -> CloudResult<BTreeMap<InstanceId, Membership>> {
+        self.serve("DescribeAutoScalingInstances", || self.instances.list_members(ids)).await
     }
 
     async fn vpc_names(&self, scope: &Scope) -> CloudResult<driftless_policy::VpcNames> {

@@ -1,7 +1,7 @@
 use driftless_reconcile::Kind;
 
 use crate::{
-    About, Calls, Event, Function, Naming, On, Permission, Profile, ResourceType, Tagging,
+    About, Calls, Event, Function, Naming, News, On, Permission, Profile, ResourceType, Tagging,
 };
 
 const INSTANCE: ResourceType = ResourceType {
@@ -31,12 +31,14 @@ pub const PROFILE: Profile = Profile {
             resource_type: &INSTANCE,
             id_keys: ID_KEYS,
             new_states: &[],
+            news: News::Change,
         },
         Event {
             detail_type: "RDS DB Cluster Event",
             resource_type: &CLUSTER,
             id_keys: ID_KEYS,
             new_states: &[],
+            news: News::Change,
         },
     ],
     calls: &[

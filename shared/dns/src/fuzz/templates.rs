@@ -13,12 +13,12 @@ const LONG: &str = "a-label-of-sixty-characters-which-a-little-more-makes-too-lo
 const TEMPLATES: &[&str] = &[
     "{tag:Name}", "*.{tag:Name}", "{tag:Name}.corp.example.", "_{tag:Name}._tcp", "{pattern:Name}",
     "{tag:Name}.{tag:Role}", "{tag:Name}{tag:Role}", "{ip}.{az}.{tag:Name}.example", "@", "*",
-    "{instance_id}.{region}.{account}",
+    "{instance_id}.{region}.{account}", "{tag:Name}{slot}",
 ];
 #[rustfmt::skip]
 const IN_TEMPLATES: &[&str] = &[
     "{", "}", ":", ".", "*", "*.", "@", "_", "-", " ", "A", "é", "\\", "\\052", "corp", ".example",
-    "_driftless", "{tag:Role}", "{ip}", LONG,
+    "_driftless", "{tag:Role}", "{ip}", "{slot}", LONG,
 ];
 #[rustfmt::skip]
 const IN_TAGS: &[&str] = &[

@@ -42,6 +42,11 @@ impl Instance {
         self.tags.get("Name").map(String::as_str)
     }
 
+    /// Whether it has the tag of an Auto Scaling group.
+    pub fn is_member(&self) -> bool {
+        self.tags.contains_key(super::GROUP_TAG)
+    }
+
     pub fn candidate(&self) -> Candidate<'_> {
         Candidate {
             id: self.id.as_str().into(),

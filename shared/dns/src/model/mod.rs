@@ -2,16 +2,20 @@
 
 mod claim;
 mod instance;
+mod membership;
 mod name;
 mod record;
+mod series;
 mod small_map;
 pub mod txt;
 mod zone;
 
 pub use claim::{Claim, ClaimId, Line, Registry};
 pub use instance::{Instance, InstanceId, Lifecycle};
+pub use membership::{GROUP_TAG, Membership};
 pub use name::DnsName;
 pub use record::{Alias, Batch, Content, RecordSet, RecordType, Routing, SetKey};
+pub(crate) use series::{LAST_SLOT, Series};
 pub use small_map::SmallMap;
 pub use zone::{Catalog, Unresolved, Zone, ZoneId, ZoneRef};
 

@@ -8,11 +8,13 @@ use serde_json::json;
 use super::{
     Draft, Inputs,
     holder::{self, Holder},
+    service::Service,
+    slots::SlotWant,
 };
 use crate::{
     HostEntry,
     model::{ClaimId, DnsName, Instance, Lifecycle, Zone},
-    policy::OnStop,
+    policy::{OnStop, When},
 };
 
 /// The names whose live records belong in an explanation.
@@ -26,6 +28,13 @@ pub fn explain<'a>(inputs: Inputs<'a>, words: &str) -> Vec<(Explanation, Names<'
     for instance in inputs.survey.instances.values() {
         let starting = || Holder { instance: Some(instance), ..Holder::default() };
         holders.entry(ClaimId::Instance(instance.id.clone())).or_insert_with(starting);
+    }
+    for (id, holder) in holders.iter_mut().filter(|(_, it)| !it.slots.is_empty()) {
+        for zone in holder.slots.iter().map(|it| it.zone).collect_vec() {
+            if let Some(Ok(view)) = inputs.survey.zones.get(&zone.id) {
+                holder.keep_slots(zone, view, &inputs.registry.name_of(id, &zone.name));
+            }
+        }
     }
     let mut found = Vec::new();
     for (id, holder) in &holders {
@@ -72,7 +81,12 @@ fn of_holder(inputs: Inputs<'_>, holder: &Holder<'_>, resource: String) -> Expla
             format!("{} {}{place}", want.set.key(), want.set)
         });
         let bans = holder.bans.iter().filter(|ban| ban.source == source);
-        wants.chain(bans.map(|ban| format!("no {} {}", ban.name, ban.kind))).collect_vec()
+        let slots = holder.slots.iter().filter(|it| it.source == source && !it.is_in_doubt);
+        let slots = slots.map(|SlotWant { series, entry, .. }| {
+            let bound = entry.max_slots.map(|last| format!(" up to {last}")).unwrap_or_default();
+            format!("the lowest free slot of {series}{bound}")
+        });
+        wants.chain(slots).chain(bans.map(|it| format!("no {} {}", it.name, it.kind))).collect_vec()
     };
     let Some(instance) = holder.instance else {
         let sources = holder.wants.iter().map(|it| it.source);
@@ -100,6 +114,9 @@ fn of_holder(inputs: Inputs<'_>, holder: &Holder<'_>, resource: String) -> Expla
     let addresses = instance.addresses().collect_vec();
     explanation.live =
         json!({"state": instance.lifecycle, "addresses": addresses, "tags": instance.tags});
+    if let Some(Ok(Some(membership))) = inputs.survey.members.get(&instance.id) {
+        explanation.live["auto_scaling"] = json!(membership);
+    }
     explanation
 }
 
@@ -110,6 +127,16 @@ fn lack(inputs: Inputs<'_>, entry: &HostEntry, instance: &Instance) -> String {
         (Lifecycle::Ended, _) => return "the instance has ended".into(),
         (Lifecycle::Stopped, OnStop::Remove) => {
             return "the instance is stopped, and `on_stop` is `remove`".into();
+        }
+        _ => {}
+    }
+    match (entry.when, Service::of(inputs, instance)) {
+        (When::InService, Service::Out(why)) => {
+            return format!("{why}, and `when` is `in_service`");
+        }
+        (When::InService, Service::Unknown(_)) => {
+            return "it is not known to be in service; what it has stays, and `plan` says why"
+                .into();
         }
         _ => {}
     }

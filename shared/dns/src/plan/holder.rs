@@ -1,19 +1,24 @@
 //! What the policy wants for each instance and each fixed record, before any zone is read.
 
-use std::{cmp::Reverse, collections::BTreeSet, net::IpAddr};
+use std::{collections::BTreeSet, net::IpAddr};
 
 use driftless_policy::{Entry, Seen};
 use driftless_reconcile::{Kind, Source, Status};
 use itertools::Itertools;
 
-use super::{Draft, Holders, Inputs, shadow};
+use super::{
+    Draft, Holders, Inputs,
+    service::{Absence, Service},
+    shadow,
+    slots::SlotWant,
+};
 use crate::{
     FixedEntry, HostEntry,
     model::{
-        Catalog, Claim, ClaimId, DnsName, Instance, Lifecycle, RecordSet, RecordType, Routing,
-        SetKey, Unresolved, Zone,
+        Claim, ClaimId, DnsName, Instance, Lifecycle, RecordSet, RecordType, Routing, SetKey,
+        Unresolved, Zone,
     },
-    policy::OnStop,
+    policy::{OnStop, When},
 };
 
 /// A record that should exist.
@@ -25,6 +30,19 @@ pub struct Want<'a> {
     pub wants_pointer: bool,
     /// The plan leaves this record in its holder's hands.
     pub is_won: bool,
+    /// It appears when its instance enters service or gets a slot, which is nobody's drift.
+    pub follows_fleet: bool,
+}
+
+impl<'a> Want<'a> {
+    pub fn new(zone: &'a Zone, source: &'a Source, set: RecordSet) -> Self {
+        Self { zone, source, set, wants_pointer: false, is_won: false, follows_fleet: false }
+    }
+
+    pub fn of_host(zone: &'a Zone, source: &'a Source, entry: &HostEntry, set: RecordSet) -> Self {
+        let wants_pointer = entry.ptr && !set.name.is_wildcard();
+        Self { wants_pointer, follows_fleet: entry.follows_fleet(), ..Self::new(zone, source, set) }
+    }
 }
 
 /// A record that should not exist, whoever wrote it.
@@ -44,7 +62,11 @@ pub struct Holder<'a> {
     /// An entry matches it, or it has a claim.
     pub is_governed: bool,
     pub wants: Vec<Want<'a>>,
+    /// What it wants of each series where it is not known to have a slot.
+    pub slots: Vec<SlotWant<'a>>,
     pub bans: Vec<Ban<'a>>,
+    /// The entries that leave it out as it is not in service, each with why it is not.
+    pub drained: Vec<(&'a str, Absence)>,
     /// Entries whose desired records are unknown. Unknown is not absent, so their records stay.
     pub undecided: BTreeSet<String>,
     /// The entries that an exception keeps from changing its records, each with the reason.
@@ -64,6 +86,7 @@ pub fn all<'a>(inputs: Inputs<'a>, draft: &mut Draft) -> Holders<'a> {
             instance.is_some_and(|instance| instance.lifecycle == Lifecycle::Starting);
         if hint.is_new && (is_starting || instance.is_none()) {
             draft.outcome.not_yet_visible(Kind::Dns, inputs.scope, id.as_str());
+            draft.awaits_a_launch = true;
         } else if !is_starting {
             let holder = instance.map(|instance| Holder::of_instance(inputs, instance, draft));
             holders.insert(ClaimId::Instance(id.clone()), holder.unwrap_or_default());
@@ -95,7 +118,7 @@ fn add_fixed<'a>(
     holder.is_governed = true;
     if let Some(set) = body.record(&name, zone) {
         if holder.is_seen(inputs, &set.key().to_string(), (zone, source, &set), draft) {
-            holder.want(zone, source, set, false);
+            holder.want(Want::new(zone, source, set));
         }
     } else if body.is_absent() {
         holder.bans.push(Ban { zone, source, name, kind: body.kind.clone() });
@@ -129,12 +152,38 @@ impl<'a> Holder<'a> {
             draft.outcome.matched.insert((Kind::Dns, entry.source.name.clone()));
             match (instance.lifecycle, entry.body.on_stop) {
                 (Lifecycle::Running, _) | (Lifecycle::Stopped, OnStop::Keep) => {
-                    holder.add_wants(inputs, instance, entry, draft);
+                    holder.follow(inputs, instance, entry, draft);
                 }
                 _ => {}
             }
         }
         holder
+    }
+
+    /// Adds what `entry` gives an instance that is up, as far as its `when` lets it.
+    fn follow(
+        &mut self,
+        inputs: Inputs<'a>,
+        instance: &Instance,
+        entry: &'a Entry<HostEntry>,
+        draft: &mut Draft,
+    ) {
+        if entry.body.when == When::Running {
+            return self.add_wants(inputs, instance, entry, draft);
+        }
+        let (service, name) = (Service::of(inputs, instance), &entry.source.name);
+        service.report(inputs, instance, name, draft);
+        match service {
+            Service::Unread | Service::In => self.add_wants(inputs, instance, entry, draft),
+            Service::Out(absence) => self.drained.push((name, absence)),
+            Service::Unknown(doubt) => {
+                self.undecided.insert(name.clone());
+                let mut if_in_service = Self::default();
+                if_in_service.add_wants(inputs, instance, entry, &mut Draft::default());
+                let slots = if_in_service.slots.into_iter().filter(|_| doubt.is_temporary());
+                self.slots.extend(slots.map(|it| SlotWant { is_in_doubt: true, ..it }));
+            }
+        }
     }
 
     fn add_wants(
@@ -156,31 +205,44 @@ impl<'a> Holder<'a> {
                 return;
             }
         };
+        if body.record.has_slot() {
+            return self.add_slots(inputs, instance, entry, zone, draft);
+        }
         let routing = match body.shared {
             true => Routing::Multivalue(inputs.registry.set_id(&instance.id)),
             false => Routing::Simple,
         };
-        let (names, refusals): (Vec<_>, Vec<_>) =
-            body.names(instance, inputs.scope, zone).into_iter().partition_result();
-        for why in refusals {
-            draft.note(
-                inputs,
-                instance.id.as_str(),
-                &source.name,
-                (Status::Held, super::part("record")),
-                why,
-            );
-        }
+        let names = body.names(instance, inputs.scope, zone);
+        let names = usable(inputs, instance, source, names, draft);
         for (name, (kind, value)) in
             names.into_iter().cartesian_product(body.answers(instance, zone))
         {
-            let wants_pointer = body.ptr && !name.is_wildcard();
             let set = RecordSet {
                 routing: routing.clone(),
                 ..RecordSet::simple(name, kind, body.ttl, vec![value])
             };
             if self.is_seen(inputs, instance.id.as_str(), (zone, source, &set), draft) {
-                self.want(zone, source, set, wants_pointer);
+                self.want(Want::of_host(zone, source, body, set));
+            }
+        }
+    }
+
+    fn add_slots(
+        &mut self,
+        inputs: Inputs<'a>,
+        instance: &Instance,
+        Entry { source, body: entry }: &'a Entry<HostEntry>,
+        zone: &'a Zone,
+        draft: &mut Draft,
+    ) {
+        let all = entry.series(instance, inputs.scope, zone);
+        for series in usable(inputs, instance, source, all, draft) {
+            let answers = entry.answers(instance, zone);
+            let wanted = SlotWant { zone, source, entry, series, answers, is_in_doubt: false };
+            let Some(first) = wanted.at(1).next() else { return };
+            match self.is_seen(inputs, instance.id.as_str(), (zone, source, &first.set), draft) {
+                true => self.slots.push(wanted),
+                false => _ = self.undecided.insert(source.name.clone()),
             }
         }
     }
@@ -199,59 +261,27 @@ impl<'a> Holder<'a> {
         false
     }
 
-    fn want(&mut self, zone: &'a Zone, source: &'a Source, set: RecordSet, wants_pointer: bool) {
+    pub fn want(&mut self, want: Want<'a>) {
         // A sweep keeps every holder at once, so spare room adds up.
         self.wants.reserve_exact(1);
-        self.wants.push(Want { zone, source, set, wants_pointer, is_won: false });
+        self.wants.push(want);
     }
+}
 
-    /// Points each address back to the first name that the instance holds for it.
-    pub fn add_pointers(&mut self, inputs: Inputs<'a>, draft: &mut Draft) {
-        let Some(instance) = self.instance else { return };
-        let forward = self.wants.iter().filter(|want| want.wants_pointer && want.is_won);
-        let enforced_first = forward.sorted_by_key(|want| Reverse(want.source.mode));
-        let forward = enforced_first.unique_by(|want| want.set.values()).cloned().collect_vec();
-        let mut unplaced = Vec::new();
-        let mut placed = BTreeSet::new();
-        for Want { zone, source, set, .. } in forward {
-            let Some(address) = set.values().first().and_then(|value| value.parse().ok()) else {
-                continue;
-            };
-            let name = DnsName::reverse_of(address);
-            match inputs.survey.catalog.reverse_zone(&name, zone, instance.vpc.as_ref()) {
-                Ok(Some(zone)) => {
-                    let (ttl, target) = (set.ttl().unwrap_or_default(), format!("{}.", set.name));
-                    let set = RecordSet::simple(name, RecordType::Ptr, ttl, vec![target]);
-                    self.want(zone, source, set, false);
-                    placed.insert(&source.name);
-                }
-                Ok(None) => unplaced.push((&source.name, address, set.kind)),
-                Err(problem) => {
-                    self.undecided.insert(source.name.clone());
-                    draft.unresolved(inputs, instance.id.as_str(), &source.name, problem);
-                }
-            }
-        }
-        for (entry, address, kind) in unplaced {
-            // Many estates have reverse zones for one address family only.
-            if placed.contains(entry) {
-                let warning = format!(
-                    "dns entry `{entry}`: no reverse zone covers some of its {kind} records"
-                );
-                draft.outcome.warnings.insert(warning);
-            } else {
-                let why =
-                    format!("no reverse zone covers {address}; create one, or turn `ptr` off");
-                draft.note(
-                    inputs,
-                    instance.id.as_str(),
-                    entry,
-                    (Status::Held, super::part("ptr")),
-                    why,
-                );
-            }
-        }
+/// Reports the names that the instance's tags may not ask for, and returns the others.
+fn usable<T>(
+    inputs: Inputs<'_>,
+    instance: &Instance,
+    source: &Source,
+    names: Vec<Result<T, String>>,
+    draft: &mut Draft,
+) -> Vec<T> {
+    let (names, refusals): (Vec<_>, Vec<String>) = names.into_iter().partition_result();
+    for why in refusals {
+        let held = (Status::Held, super::part("record"));
+        draft.note(inputs, instance.id.as_str(), &source.name, held, why);
     }
+    names
 }
 
 impl Holder<'_> {
@@ -259,23 +289,18 @@ impl Holder<'_> {
         self.instance.is_some_and(|instance| instance.lifecycle == Lifecycle::Running)
     }
 
-    /// Where its PTR records go if it wins all its names, as far as that is known yet.
-    pub fn reverse_zones<'c>(&self, catalog: &'c Catalog) -> impl Iterator<Item = &'c Zone> {
-        self.wants.iter().filter(|want| want.wants_pointer).filter_map(|want| {
-            let name = DnsName::reverse_of(want.set.values().first()?.parse().ok()?);
-            catalog.reverse_zone(&name, want.zone, self.instance?.vpc.as_ref()).ok()?
-        })
-    }
-
     pub fn wants_a_record_in(&self, zone: &Zone) -> bool {
         self.wants.iter().any(|want| want.zone.id == zone.id)
+            || self.slots_in(zone).next().is_some()
             || self.bans.iter().any(|ban| ban.zone.id == zone.id)
     }
 
     /// Keeps the PTR records of names whose fate in `zone` cannot be known.
     pub fn leave_undecided_in(&mut self, zone: &Zone) {
         let wants = self.wants.iter().filter(|want| want.zone.id == zone.id);
-        self.undecided.extend(wants.map(|want| want.source.name.clone()));
+        let sources = wants.map(|it| it.source).chain(self.slots_in(zone).map(|it| it.source));
+        let entries = sources.map(|source| source.name.clone()).collect_vec();
+        self.undecided.extend(entries);
     }
 
     /// What findings call it: an instance's id, or a fixed record's name and type.

@@ -7,7 +7,11 @@ mod explain;
 mod holder;
 mod markers;
 mod party;
+mod pointers;
+mod service;
 mod shadow;
+mod slots;
+mod successors;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -35,7 +39,7 @@ pub use view::ZoneView;
 use crate::{
     Adoption, Entries,
     adoption::Tally,
-    model::{ClaimId, DnsName, Registry, Unresolved, Zone, ZoneId},
+    model::{ClaimId, Registry, Series, Unresolved, Zone, ZoneId},
 };
 
 /// The parts of the policy that DNS obeys.
@@ -70,7 +74,11 @@ pub struct Draft {
     pub outcome: Outcome,
     /// A zone was not found, which a newer list of zones might cure.
     pub missed_a_zone: bool,
+    /// EC2 does not yet show an instance that an event says has started.
+    pub awaits_a_launch: bool,
     pub tally: Tally,
+    /// The series that an instance waits for a slot in.
+    full: BTreeSet<(ZoneId, Series)>,
 }
 
 impl Draft {
@@ -115,6 +123,9 @@ pub fn plan(inputs: Inputs<'_>) -> Draft {
         check_zones(inputs, &mut draft);
     }
     let mut holders = holder::all(inputs, &mut draft);
+    if !draft.needs.members.is_empty() {
+        return draft;
+    }
     let (reverse, forward): (Vec<&Zone>, Vec<&Zone>) =
         inputs.survey.catalog.zones.iter().partition(|zone| zone.name.is_reverse());
 
@@ -133,7 +144,7 @@ pub fn plan(inputs: Inputs<'_>) -> Draft {
     for zone in reverse {
         zone::plan(inputs, zone, &mut holders, &mut draft);
     }
-    find_successors(inputs, &mut draft);
+    successors::find(inputs, &mut draft);
     report_unread_accounts(inputs, &mut draft);
     let is_governed = |holder: &&Holder<'_>| holder.is_governed;
     draft.outcome.checked = holders.values().filter(is_governed).count();
@@ -170,35 +181,6 @@ fn report_unread_accounts(inputs: Inputs<'_>, draft: &mut Draft) {
         let why = format!("cannot list its zones: {error}");
         draft.outcome.findings.push(finding.because_of(error).because(why));
         draft.outcome.note_unread(error);
-    }
-}
-
-/// Brings in the instances that want a name which this plan lets go of.
-fn find_successors(inputs: Inputs<'_>, draft: &mut Draft) {
-    let survey = inputs.survey;
-    let freed: BTreeSet<(ZoneId, DnsName)> = draft
-        .writes
-        .iter()
-        .flat_map(|(zone, units)| {
-            units.iter().flat_map(Unit::freed_names).map(|name| (zone.clone(), name.clone()))
-        })
-        .collect();
-    if freed.is_empty() || survey.is_sweep {
-        return;
-    }
-    draft.needs.whole_fleet = !survey.has_whole_fleet;
-    for instance in survey.bystanders() {
-        let mut scratch = Draft::default();
-        let holder = Holder::of_instance(inputs, instance, &mut scratch);
-        draft.needs.attachments.extend(scratch.needs.attachments);
-        draft.needs.vpcs.extend(scratch.needs.vpcs);
-        if holder
-            .wants
-            .iter()
-            .any(|want| freed.contains(&(want.zone.id.clone(), want.set.name.clone())))
-        {
-            draft.needs.subjects.insert(instance.id.clone());
-        }
     }
 }
 

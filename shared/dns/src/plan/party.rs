@@ -9,7 +9,11 @@ use driftless_reconcile::{
 use itertools::Itertools;
 use serde_json::json;
 
-use super::holder::{Ban, Want};
+use super::{
+    holder::{Ban, Want},
+    service::Absence,
+    slots::SlotWant,
+};
 use crate::{
     model::{
         Batch, Claim, ClaimId, DnsName, Instance, Lifecycle, RecordSet, RecordType, SetKey,
@@ -33,6 +37,8 @@ pub enum Standing {
     Ended,
     #[strum(to_string = "EC2 no longer lists the instance")]
     Unlisted,
+    #[strum(to_string = "{0}")]
+    OutOfService(Absence),
 }
 
 impl Standing {
@@ -61,7 +67,11 @@ pub struct Party<'a> {
     /// The claim as it will be once the changes so far are written.
     pub claim: Claim,
     pub wants: SmallMap<SetKey, Want<'a>>,
+    /// What it wants of each series where it has no slot yet.
+    pub slots: Vec<SlotWant<'a>>,
     pub bans: Vec<Ban<'a>>,
+    /// As in [`Holder`](super::holder::Holder).
+    pub drained: Vec<(&'a str, Absence)>,
     /// Records that must be left as they are, because what is wanted of them is unclear.
     pub untouchable: BTreeSet<SetKey>,
     /// As in [`Holder`](super::holder::Holder).
@@ -69,6 +79,9 @@ pub struct Party<'a> {
     pub won: Vec<SetKey>,
     pub batch: Batch,
     pub changes: Vec<(String, Change)>,
+    /// How many of `changes` only follow the instance into service or a slot, or out of service.
+    pub fleet_changes: usize,
+    pub takes_a_slot: bool,
 }
 
 /// A holder's records and its claim. They are written together or not at all.
@@ -88,9 +101,16 @@ pub struct Unit {
     pub batch: Batch,
     /// Each with the name of its entry.
     pub changes: Vec<(String, Change)>,
+    /// Another run may have chosen the same slot, and then a new plan chooses the next.
+    pub takes_a_slot: bool,
 }
 
-impl Party<'_> {
+impl<'a> Party<'a> {
+    /// Adds a record that has only now been given its name.
+    pub fn want(&mut self, want: Want<'a>) {
+        self.wants.insert(want.set.key(), want);
+    }
+
     pub fn record_change(
         &mut self,
         zone: &Zone,
@@ -105,14 +125,22 @@ impl Party<'_> {
         };
         let change = Change::between(key.to_string(), before.map(state), after.map(state));
         self.changes.push((source.name.clone(), change));
-        self.removals +=
-            usize::from(after.is_none() && before.is_some_and(|set| !self.has_outlived(set)));
+        let is_drained = after.is_none() && self.absence_from(&source.name).is_some();
+        let is_entering =
+            before.is_none() && self.wants.get(&key).is_some_and(|want| want.follows_fleet);
+        self.fleet_changes += usize::from(is_drained || is_entering);
+        let is_removed = after.is_none() && before.is_some_and(|set| !self.has_outlived(set));
+        self.removals += usize::from(is_removed && !is_drained);
         self.batch.deletes.extend(before.cloned());
         self.batch.creates.extend(after.cloned());
     }
 
     fn standing(&self) -> Standing {
         Standing::of(&self.id, self.instance)
+    }
+
+    pub fn absence_from(&self, entry: &str) -> Option<Absence> {
+        self.drained.iter().find(|(of, _)| *of == entry).map(|(_, absence)| *absence)
     }
 
     /// Whether the instance is seen to be down, or to have lost the address that `set` is about.
@@ -151,9 +179,15 @@ impl Party<'_> {
             return None;
         }
         let mut batch = std::mem::take(&mut self.batch);
-        let standing = self.standing();
+        let follows_fleet = std::mem::take(&mut self.fleet_changes) == self.changes.len();
+        let absence = self.changes.iter().find_map(|(entry, _)| self.absence_from(entry));
+        let standing = match self.standing() {
+            Standing::Running => absence.map_or(Standing::Running, Standing::OutOfService),
+            other => other,
+        };
         let nature = match standing {
             _ if self.reverts => Nature::Reverting,
+            _ if follows_fleet => Nature::Routine,
             Standing::Stopped | Standing::Ended => Nature::Routine,
             Standing::Running if stored.is_none() && batch.deletes.is_empty() => Nature::Routine,
             _ => Nature::Following,
@@ -175,6 +209,7 @@ impl Party<'_> {
             claim_name: self.claim_name.clone(),
             batch,
             changes: std::mem::take(&mut self.changes),
+            takes_a_slot: self.takes_a_slot,
         })
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use driftless_policy::VpcId;
-use driftless_reconcile::{CloudResult, Hint};
+use driftless_reconcile::{CloudResult, Hint, Interruptions, Refusal};
 
 use super::ZoneView;
-use crate::model::{Catalog, DnsName, Instance, InstanceId, ZoneId};
+use crate::model::{Catalog, DnsName, Instance, InstanceId, Membership, ZoneId};
 
 #[derive(Debug, Default)]
 pub struct Survey {
@@ -17,6 +17,10 @@ pub struct Survey {
     pub subjects: BTreeMap<InstanceId, Hint>,
     pub instances: BTreeMap<InstanceId, Instance>,
     pub has_whole_fleet: bool,
+    /// What Auto Scaling said of each instance that it was asked about. `None` is not listed.
+    pub members: BTreeMap<InstanceId, CloudResult<Option<Membership>>>,
+    /// Read along with the first of `members`.
+    pub interruptions: Option<Result<Interruptions, Refusal>>,
     pub catalog: Catalog,
     pub zones: BTreeMap<ZoneId, CloudResult<ZoneView>>,
     /// The VPCs of the private zones that lie one inside another.
@@ -39,6 +43,8 @@ pub struct Needs {
     /// Further instances to plan for: the holder of a contested name, or the successor to a free one.
     pub subjects: BTreeSet<InstanceId>,
     pub whole_fleet: bool,
+    /// Instances to ask Auto Scaling about.
+    pub members: BTreeSet<InstanceId>,
     pub zones: BTreeMap<ZoneId, ZoneNeeds>,
 }
 
@@ -48,7 +54,16 @@ impl Needs {
             && self.vpcs.is_empty()
             && self.subjects.is_empty()
             && !self.whole_fleet
+            && self.members.is_empty()
             && self.zones.is_empty()
+    }
+
+    /// Asks for one more name, unless more than names is asked for already.
+    pub fn seek(&mut self, zone: &ZoneId, name: DnsName) {
+        let needs = self.zones.entry(zone.clone()).or_insert(ZoneNeeds::Names(BTreeSet::new()));
+        if let ZoneNeeds::Names(names) = needs {
+            names.insert(name);
+        }
     }
 }
 
@@ -60,5 +75,7 @@ pub enum ZoneNeeds {
     WholeIfClaimed,
     /// The claims of this scope.
     OwnClaims,
+    /// The claims of this installation, which say who has which slot.
+    AllClaims,
     Whole,
 }

@@ -1,11 +1,13 @@
 //! Decisions, from an entry's text and a survey that is built by hand.
 
+mod fleets;
+
 use driftless_reconcile::{CloudError, Fault, Field, Hint, IN_REPORT_MODE, Nature};
 
 use super::*;
 use crate::{
     HostEntry,
-    model::{Batch, Claim, Instance, InstanceId, Lifecycle, Line, RecordSet, RecordType},
+    model::{Batch, Claim, DnsName, Instance, InstanceId, Lifecycle, Line, RecordSet, RecordType},
 };
 
 const FORWARD: &str = "corp.example";
@@ -74,8 +76,12 @@ struct Case {
 impl Case {
     /// One entry, `hosts`, names every instance after its tag. `keys` are added to that entry.
     fn new(keys: &str) -> Self {
+        Self::naming("{tag:Name}", keys)
+    }
+
+    fn naming(record: &str, keys: &str) -> Self {
         let yaml = format!(
-            "- name: hosts\n  match: {{all: true}}\n  zone: {FORWARD}\n  record: '{{tag:Name}}'\n  {keys}"
+            "- name: hosts\n  match: {{all: true}}\n  zone: {FORWARD}\n  record: '{record}'\n  {keys}"
         );
         let hosts: driftless_policy::Entries<HostEntry> =
             driftless_policy::parse("policy", yaml.as_bytes()).unwrap();

@@ -14,6 +14,8 @@ pub struct ZoneView {
     listed_by: HashMap<SetKey, Vec<DnsName>>,
     pub is_whole: bool,
     pub has_own_claims: bool,
+    /// The name that this installation's claims are beneath, once all of those have been read.
+    claims_root: Option<DnsName>,
 }
 
 impl ZoneView {
@@ -26,6 +28,15 @@ impl ZoneView {
     /// From all the claims of the scope being run, and nothing else.
     pub fn of_own_claims(zone: &DnsName, claims: Vec<RecordSet>) -> Self {
         Self { is_whole: false, has_own_claims: true, ..Self::whole(zone, claims) }
+    }
+
+    /// From all that is beneath the installation's `root`, and nothing else.
+    pub fn of_all_claims(zone: &DnsName, root: DnsName, claims: Vec<RecordSet>) -> Self {
+        Self { claims_root: Some(root), ..Self::of_own_claims(zone, claims) }
+    }
+
+    pub fn has_all_claims(&self) -> bool {
+        self.is_whole || self.claims_root.is_some()
     }
 
     /// Records that `sets` are all that `name` has.
@@ -49,7 +60,9 @@ impl ZoneView {
     }
 
     pub fn knows(&self, name: &DnsName) -> bool {
-        self.is_whole || self.names.contains_key(name)
+        self.is_whole
+            || self.names.contains_key(name)
+            || self.claims_root.as_ref().is_some_and(|root| name.is_within(root))
     }
 
     /// Ask [`Self::knows`] first: a name that was not read looks empty too.

@@ -2,12 +2,12 @@
 
 use std::net::IpAddr;
 
-use driftless_policy::{Fields, Section, Selecting, Selector, VpcNames, read_as_choice};
+use driftless_policy::{Fields, Section, Selecting, Selector, VpcNames, Within, read_as_choice};
 use driftless_reconcile::{AccountId, Field, Scope};
 use itertools::Itertools;
 
 use super::{Template, Ttl, read_place, template::Context};
-use crate::model::{DnsName, Instance, RecordType, Zone, ZoneRef};
+use crate::model::{DnsName, Instance, LAST_SLOT, RecordType, Series, Zone, ZoneRef};
 
 const DEFAULT_TTL: u32 = 60;
 
@@ -36,6 +36,14 @@ pub enum OnStop {
 }
 read_as_choice!(OnStop);
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum When {
+    Running,
+    InService,
+}
+read_as_choice!(When);
+
 #[derive(Debug, Clone)]
 pub struct HostEntry {
     pub(crate) selector: Selector,
@@ -50,6 +58,8 @@ pub struct HostEntry {
     pub(crate) ptr: bool,
     pub(crate) shared: bool,
     pub(crate) on_stop: OnStop,
+    pub(crate) when: When,
+    pub(crate) max_slots: Option<u32>,
 }
 
 impl Selecting for HostEntry {
@@ -80,6 +90,14 @@ impl Section for HostEntry {
             fields.optional("ptr", "Also keep a PTR record, in the reverse zone that fits best.");
         let shared = fields.optional("shared", "Let many instances answer to one name.");
         let on_stop = fields.optional("on_stop", "What becomes of a stopped instance's records.");
+        let when = fields.optional(
+            "when",
+            "`in_service` leaves out what Auto Scaling or Spot has taken out of service.",
+        );
+        let max_slots = fields.optional::<Within<1, { LAST_SLOT as i64 }>>(
+            "max_slots",
+            "The highest `{slot}`. Further instances wait for one that is freed.",
+        );
 
         let types: Vec<_> = types?.unwrap_or(vec![HostType::A]).into_iter().unique().collect();
         let (ptr, shared) = (ptr?.unwrap_or(false), shared?.unwrap_or(false));
@@ -100,6 +118,13 @@ impl Section for HostEntry {
             fields.forbid(&["shared"], "cannot be set under `within`, as it joins others' names");
         }
         let (zone, record) = place?;
+        if record.has_slot() && shared {
+            let why = "a slot has one holder, so it cannot be shared";
+            fields.refuse::<()>("shared", why, "give the shared name an entry of its own");
+        }
+        if !record.has_slot() {
+            fields.forbid(&["max_slots"], "needs `{slot}` in `record`");
+        }
         Some(Self {
             selector: selector?,
             accounts: accounts?,
@@ -112,6 +137,8 @@ impl Section for HostEntry {
             ptr,
             shared,
             on_stop: on_stop?.unwrap_or(OnStop::Remove),
+            when: when?.unwrap_or(When::Running),
+            max_slots: max_slots?.map(Within::get),
         })
     }
 }
@@ -138,8 +165,26 @@ impl HostEntry {
         scope: &Scope,
         zone: &Zone,
     ) -> Vec<Result<DnsName, String>> {
+        self.record.names(&self.context(instance, scope, zone))
+    }
+
+    pub(crate) fn series(
+        &self,
+        instance: &Instance,
+        scope: &Scope,
+        zone: &Zone,
+    ) -> Vec<Result<Series, String>> {
+        self.record.series(&self.context(instance, scope, zone))
+    }
+
+    /// Whether its records come and go as a fleet scales, though their instance keeps running.
+    pub(crate) fn follows_fleet(&self) -> bool {
+        self.when == When::InService || self.record.has_slot()
+    }
+
+    fn context<'c>(&self, instance: &'c Instance, scope: &'c Scope, zone: &'c Zone) -> Context<'c> {
         let ip = self.side(instance, zone).0.or(instance.ipv6.map(IpAddr::from));
-        self.record.names(&Context { instance, scope, zone, ip })
+        Context { instance, scope, zone, ip }
     }
 
     /// As in `public IPv4 address`.

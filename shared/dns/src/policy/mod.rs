@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use driftless_policy::{Entry, Fields, VpcNames, Within};
 use driftless_reconcile::{AccountId, Field, Scope, Source};
 pub use fixed::FixedEntry;
-pub use hosts::{HostEntry, OnStop};
+pub use hosts::{HostEntry, OnStop, When};
 #[cfg(test)]
 pub use template::Context;
 pub use template::Template;
@@ -43,6 +43,11 @@ impl Entries {
             let accounts = body.accounts.managed().into_iter().flatten();
             accounts.chain(body.selector.accounts()).map(move |account| (source, account))
         })
+    }
+
+    /// Whether an entry has `when: in_service`.
+    pub fn follow_service(&self) -> bool {
+        self.hosts().iter().any(|entry| entry.body.when == When::InService)
     }
 
     pub(crate) fn names_a_vpc(&self) -> bool {

@@ -9,7 +9,7 @@ use driftless_policy::parsed_from_text;
 use driftless_reconcile::Scope;
 use itertools::Itertools;
 
-use crate::model::{DnsName, Instance, Registry, Zone};
+use crate::model::{DnsName, Instance, Registry, Series, Zone};
 
 /// From one entry, for one instance. It keeps a record and its claim within one batch.
 const MAX_NAMES: usize = 20;
@@ -25,6 +25,7 @@ enum Part {
     Az,
     Region,
     Account,
+    Slot,
 }
 
 impl FromStr for Part {
@@ -38,11 +39,12 @@ impl FromStr for Part {
             ("az", "") => Self::Az,
             ("region", "") => Self::Region,
             ("account", "") => Self::Account,
+            ("slot", "") => Self::Slot,
             ("tag", key) if !key.is_empty() => Self::Tag(key.into()),
             ("pattern", key) if !key.is_empty() => Self::Pattern(key.into()),
             _ => {
-                let known =
-                    "{tag:KEY}, {instance_id}, {ip}, {az}, {region}, {account} or {pattern:KEY}";
+                let known = "{tag:KEY}, {instance_id}, {ip}, {az}, {region}, {account}, {slot} \
+                    or {pattern:KEY}";
                 return Err(format!("`{{{placeholder}}}` is not a placeholder: use {known}"));
             }
         })
@@ -70,6 +72,9 @@ impl FromStr for Template {
 
         if text.is_empty() {
             return Err("the name is empty: write `\"@\"` for the zone's apex".into());
+        }
+        if parts.iter().filter(|part| **part == Part::Slot).count() > 1 {
+            return Err(format!("`{text}` has `{{slot}}` more than once: keep one"));
         }
         let template = Self(parts);
         let sample = template.sample();
@@ -101,6 +106,10 @@ impl Template {
         self.0.iter().any(|part| !matches!(part, Part::Text(_)))
     }
 
+    pub fn has_slot(&self) -> bool {
+        self.0.contains(&Part::Slot)
+    }
+
     pub fn tag_keys(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|part| match part {
             Part::Tag(key) | Part::Pattern(key) => Some(key.as_str()),
@@ -115,11 +124,25 @@ impl Template {
 
     /// Each name for an instance, or why it is refused. Empty if a placeholder has no value.
     pub fn names(&self, context: &Context<'_>) -> Vec<Result<DnsName, String>> {
+        self.names_at(1, context)
+    }
+
+    /// Like [`Self::names`], for a template that [has a slot](Self::has_slot).
+    pub fn series(&self, context: &Context<'_>) -> Vec<Result<Series, String>> {
+        let [ones, others] = Series::SAMPLES.map(|slot| self.names_at(slot, context));
+        let through = |(one, other): (Result<DnsName, String>, Result<DnsName, String>)| {
+            let one = one?;
+            Series::through(&one, &other?).ok_or_else(|| format!("`{one}` cannot be numbered"))
+        };
+        ones.into_iter().zip(others).map(through).collect()
+    }
+
+    fn names_at(&self, slot: u32, context: &Context<'_>) -> Vec<Result<DnsName, String>> {
         let mut refusals = Vec::new();
         let mut names = vec![String::new()];
         for part in &self.0 {
             let (values, refused): (Vec<_>, Vec<_>) =
-                part.values(context).into_iter().partition_result();
+                part.values(slot, context).into_iter().partition_result();
             refusals.extend(refused);
             if names.len() * values.len() > MAX_NAMES {
                 return vec![Err(format!("its tags ask for more than {MAX_NAMES} names"))];
@@ -167,6 +190,7 @@ fn place(text: &str, zone: &DnsName) -> Result<DnsName, String> {
 impl Part {
     fn values(
         &self,
+        slot: u32,
         Context { instance, scope, zone, ip }: &Context<'_>,
     ) -> Vec<Result<String, String>> {
         let listed_in = |key: &String| {
@@ -192,6 +216,7 @@ impl Part {
             Self::Az => instance.availability_zone.clone(),
             Self::Region => Some(scope.region().to_string()),
             Self::Account => Some(scope.account().to_string()),
+            Self::Slot => Some(slot.to_string()),
         };
         value.into_iter().map(Ok).collect()
     }
@@ -214,7 +239,7 @@ fn host_labels(value: &str, zone: &DnsName) -> Result<String, &'static str> {
         None if value.ends_with('.') => return Err("ends in a dot but is outside the zone"),
         None => name.as_str(),
     };
-    let folded = relative.split_whitespace().join("-").replace('_', "-");
+    let folded = relative.split_whitespace().join("-").replace(['_', '/'], "-");
     let is_host_label = |label: &str| {
         label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
             && !(label.is_empty() || label.starts_with('-') || label.ends_with('-'))

@@ -159,7 +159,7 @@ impl Dns {
             let round = writer.write(draft.writes, survey).await;
             let moved = self.look_again(route53, survey, &round.written).await?;
             // A launch that EC2 does not show yet is usually a second or two away.
-            let is_early = !survey.is_sweep && !draft.outcome.unfinished.is_empty();
+            let is_early = !survey.is_sweep && draft.awaits_a_launch;
             if !round.is_unsettled && !is_early && moved.is_empty() {
                 return Ok(draft.outcome);
             }
@@ -193,8 +193,18 @@ impl Dns {
             ClaimId::Instance(id) if may_change(id) => Some(id.clone()),
             _ => None,
         });
-        let now = route53.instances(Some(&ids.collect::<Vec<_>>())).await?;
-        let has_moved = |instance: &Instance| survey.instances.get(&instance.id) != Some(instance);
+        let ids: Vec<_> = ids.collect();
+        let now = route53.instances(Some(&ids)).await?;
+        let was_read = |id: &InstanceId| matches!(survey.members.get(id), Some(Ok(Some(_))));
+        let members = route53.members(ids.into_iter().filter(was_read).collect()).await;
+        // If this read fails, the later look that follows each event of a member makes up for it.
+        let changed = members.into_iter().filter(|(id, now)| {
+            now.as_ref()
+                .is_ok_and(|now| !matches!(survey.members.get(id), Some(Ok(then)) if then == now))
+        });
+        let changed: BTreeSet<_> = changed.map(|(id, _)| id).collect();
+        let has_moved =
+            |it: &Instance| survey.instances.get(&it.id) != Some(it) || changed.contains(&it.id);
         Ok(now.into_iter().filter(has_moved).collect())
     }
 }

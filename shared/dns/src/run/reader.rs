@@ -129,6 +129,12 @@ impl Reader<'_> {
         let unread = needs.subjects.iter().filter(|id| !survey.instances.contains_key(id));
         self.read_instances(survey, Some(&unread.cloned().collect::<Vec<_>>())).await?;
         survey.subjects.extend(needs.subjects.into_iter().map(|id| (id, Hint::changed())));
+        if !needs.members.is_empty() {
+            survey.members.extend(self.route53.members(Vec::from_iter(needs.members)).await);
+            if survey.interruptions.is_none() {
+                survey.interruptions = Some(self.route53.run.guard.interruptions().await);
+            }
+        }
 
         for (id, needs) in needs.zones {
             let Some(zone) = survey.catalog.get(&id) else { continue };
@@ -155,6 +161,11 @@ impl Reader<'_> {
                     &zone.name,
                     self.route53.all_beneath(&zone.id, &root).await?,
                 ))
+            }
+            ZoneNeeds::AllClaims if pages > 1 => {
+                let root = self.registry.root(&zone.name);
+                let claims = self.route53.all_beneath(&zone.id, &root).await?;
+                Ok(ZoneView::of_all_claims(&zone.name, root, claims))
             }
             ZoneNeeds::WholeIfClaimed if !self.is_claimed(zone).await? => Ok(known),
             _ => Ok(ZoneView::whole(&zone.name, self.route53.whole_zone(&zone.id).await?)),

@@ -1,14 +1,17 @@
 //! The port's calls, paced, retried and paged.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use driftless_policy::VpcId;
 use driftless_reconcile::{AccountId, CloudResult, Paging, Record, Run, Scope};
 
 use super::pace::{Bucket, Pace};
 use crate::{
-    Cursor, DnsPort, Page,
-    model::{Batch, DnsName, Instance, InstanceId, RecordSet, Zone, ZoneId},
+    Cursor, DnsPort, MEMBERS_AT_ONCE, Page,
+    model::{Batch, DnsName, Instance, InstanceId, Membership, RecordSet, Zone, ZoneId},
 };
 
 /// The most record sets that Route 53 puts in a page.
@@ -29,6 +32,22 @@ impl Route53<'_> {
             return Ok(Vec::new());
         }
         self.run.retry.call(|| self.port.instances(self.run.scope, ids)).await
+    }
+
+    /// What Auto Scaling says of each. After one failure it is not asked about the rest.
+    pub async fn members(
+        &self,
+        ids: Vec<InstanceId>,
+    ) -> Vec<(InstanceId, CloudResult<Option<Membership>>)> {
+        let (mut all, mut listed) = (Vec::new(), Ok(BTreeMap::new()));
+        for part in ids.chunks(MEMBERS_AT_ONCE) {
+            if listed.is_ok() {
+                listed = self.run.retry.call(|| self.port.members(self.run.scope, part)).await;
+            }
+            let answer = |id| listed.as_ref().map(|it| it.get(id).copied()).map_err(Clone::clone);
+            all.extend(part.iter().map(|id| (id.clone(), answer(id))));
+        }
+        all
     }
 
     /// Of another account, or of the scope's own.

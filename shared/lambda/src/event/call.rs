@@ -1,6 +1,6 @@
 //! Reads the API calls that CloudTrail records.
 
-use driftless_catalogue::{About, Calls, ResourceType, kinds, resource_types};
+use driftless_catalogue::{About, Calls, News, ResourceType, kinds, resource_types};
 use driftless_reconcile::{Clue, Hint, Kind};
 use serde_json::Value;
 
@@ -52,6 +52,13 @@ impl<'a> Call<'a> {
         self.listing().is_some_and(|(_, calls)| matches!(calls.about, About::Account))
     }
 
+    pub fn news(&self) -> News {
+        match self.listing() {
+            Some((_, Calls { about: About::Service { .. }, .. })) => News::Service,
+            _ => News::Change,
+        }
+    }
+
     pub fn targets(&self) -> TargetsByKind {
         let tagged: Vec<_> = resource_types().filter(|it| self.may_tag(it)).collect();
         if let Some(first) = tagged.first() {
@@ -60,7 +67,8 @@ impl<'a> Call<'a> {
         }
         let Some((kind, calls)) = self.listing() else { return TargetsByKind::new() };
         match calls.about {
-            About::Resources { resource_type, id_paths, .. } => {
+            About::Resources { resource_type, id_paths, .. }
+            | About::Service { resource_type, id_paths } => {
                 let hint =
                     if calls.creates(&self.action) { Hint::created() } else { Hint::changed() };
                 targets(self.texts(id_paths).map(|id| resource_type.read(id)), &hint, [kind])

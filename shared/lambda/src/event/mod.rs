@@ -6,7 +6,7 @@ mod lenient;
 
 use std::str::FromStr;
 
-use driftless_catalogue::{Arn, Event, kinds, resource_types};
+use driftless_catalogue::{Arn, Event, News, kinds, resource_types};
 use driftless_reconcile::{Hint, Kind, Scope};
 use serde_json::Value;
 use strum::VariantArray;
@@ -22,7 +22,7 @@ pub(crate) fn read(event: &Value, home: &Scope) -> Result<Message, Ignored> {
         event.text("detail-type").ok_or(Ignored::NotAnEvent("it has no `detail-type`"))?;
     let scope = scope(event, home)?;
     let (origin, mut reach) = (Origin::Event, Reach::Scope(scope.clone()));
-    let mut clue = None;
+    let (mut clue, mut news) = (None, News::Change);
     let mut targets = match detail_type.to_ascii_lowercase().as_str() {
         "scheduled event" => {
             let targets = whole_scope(Kind::VARIANTS.iter().copied());
@@ -32,6 +32,7 @@ pub(crate) fn read(event: &Value, home: &Scope) -> Result<Message, Ignored> {
                 reach: Reach::Everywhere,
                 targets,
                 clue,
+                news,
             });
         }
         "aws api call via cloudtrail" => {
@@ -39,13 +40,14 @@ pub(crate) fn read(event: &Value, home: &Scope) -> Result<Message, Ignored> {
             if call.is_global() {
                 reach = Reach::Account(scope.account().into());
             }
-            clue = call.clue();
+            (clue, news) = (call.clue(), call.news());
             call.targets()
         }
         "tag change on resource" => tag_change(event),
         _ => {
             let mut known = kinds().flat_map(|(_, profile)| profile.events);
             let known = known.find(|it| it.detail_type.eq_ignore_ascii_case(detail_type));
+            news = known.map_or(news, |known| known.news);
             known.map(|known| service_event(event, known)).unwrap_or_default()
         }
     };
@@ -59,7 +61,7 @@ pub(crate) fn read(event: &Value, home: &Scope) -> Result<Message, Ignored> {
             targets.cause = cause.clone();
         }
     }
-    Ok(Message { hop: 0, origin, reach, targets, clue })
+    Ok(Message { hop: 0, origin, reach, targets, clue, news })
 }
 
 /// What is missing means home. What is malformed must not, as it may have meant somewhere else.

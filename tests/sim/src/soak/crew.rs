@@ -7,6 +7,7 @@ use driftless_engine::{Engine, Job, Policy, Session};
 use driftless_lambda::{Notifier, Runner, Topic, TopicPort};
 use driftless_reconcile::{CloudResult, Outcome, Retry, Scope, Targets};
 use fastrand::Rng;
+use jiff::Timestamp;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -73,6 +74,20 @@ impl Runner for Watched<'_> {
         let outcome = Runner::run(&self.engine, session, job, targets).await;
         self.referee.check_run(&job.scope, targets, &outcome);
         outcome
+    }
+
+    fn follows_service(&self) -> bool {
+        self.engine.follows_service()
+    }
+
+    async fn note_interruption(
+        &self,
+        session: Session<'_>,
+        scope: &Scope,
+        resource: &str,
+        at: Option<Timestamp>,
+    ) -> CloudResult<()> {
+        self.engine.note_interruption(session, scope, resource, at).await
     }
 
     async fn told(&self, session: Session<'_>, job: &Job, except: &[&str]) -> CloudResult<()> {

@@ -116,7 +116,7 @@ impl Director<'_> {
         self.rest().await;
 
         self.weather.worsen();
-        for _ in 0..self.random.usize(3..16) {
+        for _ in 0..self.random.usize(3..16) * self.referee.pace() {
             if self.weather.strikes(Mishap::Pause) {
                 self.set_pause(self.referee.paused_since.get().is_none()).await;
             }

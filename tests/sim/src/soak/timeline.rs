@@ -27,6 +27,12 @@ pub enum Fact {
     Holds(Aspect, String),
     /// The instance is stopped or has ended.
     IsDown(String),
+    /// The entry gives the instance a record, or may do so.
+    IsEligible { instance: String, entry: &'static str },
+    /// The instance has stopped, or left the service that the entry needs, or is about to.
+    HasLeft { instance: String, entry: &'static str },
+    /// The instance is due a slot of the series, and has none.
+    Waits { instance: String, series: String },
 }
 
 #[derive(Default)]

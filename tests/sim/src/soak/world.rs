@@ -8,7 +8,7 @@ use std::{
 use async_trait::async_trait;
 use driftless_dns::{
     Cursor, DnsPort, Page,
-    model::{Batch, Instance, InstanceId, Zone, ZoneId},
+    model::{Batch, Instance, InstanceId, Membership, Zone, ZoneId},
 };
 use driftless_engine::{Engine, Policy};
 use driftless_network::{
@@ -92,6 +92,7 @@ route! { RdsPort:
 
 route! { DnsPort:
     instances(ids: Option<&[InstanceId]>) -> Vec<Instance>;
+    members(ids: &[InstanceId]) -> BTreeMap<InstanceId, Membership>;
     zones() -> Vec<Zone>;
     zones_attached_to(vpc: &VpcId) -> Vec<ZoneId>;
     records(zone: &ZoneId, start: Option<&Cursor>, limit: u16) -> Page;

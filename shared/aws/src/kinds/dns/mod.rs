@@ -3,12 +3,14 @@
 mod instances;
 mod records;
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use aws_config::retry::RetryConfig;
 use aws_sdk_route53::types::{HostedZone, RrType, VpcRegion};
 use driftless_dns::{
     Cursor, DnsPort, Page,
-    model::{Batch, DnsName, Instance, InstanceId, RecordType, Zone, ZoneId},
+    model::{Batch, DnsName, Instance, InstanceId, Membership, RecordType, Zone, ZoneId},
 };
 use driftless_policy::{VpcId, VpcNames};
 use driftless_reconcile::{CloudError, CloudResult, Fault, Scope};
@@ -51,6 +53,24 @@ impl DnsPort for Aws {
             found.extend(instances::describe(&ec2, Some(filter)).await?);
         }
         Ok(Some(found.into_iter().map(|instance| instance.id).collect()))
+    }
+
+    async fn members(
+        &self,
+        scope: &Scope,
+        ids: &[InstanceId],
+    ) -> CloudResult<BTreeMap<InstanceId, Membership>> {
+        let client = self.client(scope, aws_sdk_autoscaling::Client::new)?;
+        let ids = ids.iter().map(ToString::to_string).collect();
+        let request = client.describe_auto_scaling_instances().set_instance_ids(Some(ids));
+        let all =
+            list!("DescribeAutoScalingInstances", request, set_next_token(next_token), |page| {
+                page.auto_scaling_instances().iter().filter_map(|member| {
+                    let state = Membership::listed(member.lifecycle_state().unwrap_or_default());
+                    Some(Ok((member.instance_id()?.parse().ok()?, state)))
+                })
+            });
+        Ok(all?.into_iter().collect())
     }
 
     async fn vpc_names(&self, scope: &Scope) -> CloudResult<VpcNames> {

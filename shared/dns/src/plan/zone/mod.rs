@@ -1,20 +1,24 @@
-//! Plans one zone: who has a stake in it, and whether enough of it has been read.
+//! Plans one zone: it gathers the parties, and has the arbiter settle between them.
 
 mod adoption;
+mod numbering;
 mod ownership;
-
-use std::collections::{BTreeMap, BTreeSet};
+mod reads;
+mod stakes;
 
 use driftless_reconcile::{Finding, IN_REPORT_MODE, Kind, Mode, Status};
 use itertools::Itertools;
 use ownership::Arbiter;
+use reads::reads_needed;
+use stakes::{keep_for_successor, party_of};
 
 use super::{
-    Draft, Holders, Inputs, ZoneNeeds, ZoneView,
+    Draft, Holders, Inputs, ZoneView,
     holder::{Holder, Want},
     party::Party,
+    slots::awaited_in_doubt,
 };
-use crate::model::{Batch, Claim, ClaimId, DnsName, SmallMap, Zone};
+use crate::model::{ClaimId, Zone};
 
 pub fn plan<'a>(inputs: Inputs<'a>, zone: &'a Zone, holders: &mut Holders<'a>, draft: &mut Draft) {
     let unread = ZoneView::default();
@@ -23,6 +27,9 @@ pub fn plan<'a>(inputs: Inputs<'a>, zone: &'a Zone, holders: &mut Holders<'a>, d
         Some(Err(_)) => return give_up(inputs, zone, holders, draft),
         None => &unread,
     };
+    for (id, holder) in holders.iter_mut().filter(|(_, it)| !it.slots.is_empty()) {
+        holder.keep_slots(zone, view, &inputs.registry.name_of(id, &zone.name));
+    }
     if let Some(needs) = reads_needed(inputs, zone, view, holders) {
         draft.needs.zones.insert(zone.id.clone(), needs);
         return;
@@ -34,6 +41,8 @@ pub fn plan<'a>(inputs: Inputs<'a>, zone: &'a Zone, holders: &mut Holders<'a>, d
     let mut parties = holders.iter_mut().filter_map(party).collect_vec();
     let place = inputs.survey.catalog.place_of(zone);
     parties.iter_mut().for_each(|party| party.place.clone_from(&place));
+    let awaited = awaited_in_doubt(zone, holders.values());
+    parties.iter_mut().for_each(|party| keep_for_successor(inputs, party, &awaited, draft));
     // Of those waiting for a name, fixed records come first, and then the oldest instance.
     parties.sort_by_key(|party| party.instance.map(|instance| instance.launched));
 
@@ -51,9 +60,8 @@ pub fn plan<'a>(inputs: Inputs<'a>, zone: &'a Zone, holders: &mut Holders<'a>, d
             let findings = unit.findings(inputs.scope, Status::Drifted);
             draft.outcome.findings.extend(findings.map(|it| it.because(IN_REPORT_MODE)));
         }
-        let wants = holders.get_mut(&party.id).into_iter().flat_map(|holder| &mut holder.wants);
-        for want in wants.filter(|want| want.zone.id == zone.id) {
-            want.is_won = party.won.contains(&want.set.key());
+        if let Some(holder) = holders.get_mut(&party.id) {
+            take_results(zone, holder, party);
         }
     }
     if !units.is_empty() {
@@ -61,71 +69,18 @@ pub fn plan<'a>(inputs: Inputs<'a>, zone: &'a Zone, holders: &mut Holders<'a>, d
     }
 }
 
-fn reads_needed(
-    inputs: Inputs<'_>,
-    zone: &Zone,
-    view: &ZoneView,
-    holders: &Holders<'_>,
-) -> Option<ZoneNeeds> {
-    if view.is_whole {
-        return None;
-    }
-    let survey = inputs.survey;
-    if survey.is_sweep && zone.id.account.is_some() && !survey.includes_fixed {
-        return share_needed(zone, view, holders);
-    }
-    if survey.is_sweep {
-        return match holders.values().any(|holder| holder.wants_a_record_in(zone)) {
-            true => Some(ZoneNeeds::Whole),
-            false => (!survey.zones.contains_key(&zone.id)).then_some(ZoneNeeds::WholeIfClaimed),
+/// Tells a holder which slots it was given and which records it won, for its PTR records.
+fn take_results<'a>(zone: &Zone, holder: &mut Holder<'a>, party: Party<'a>) {
+    if holder.slots_in(zone).next().is_some() {
+        let is_new = |want: &Want<'_>| {
+            !holder.wants.iter().any(|it| it.zone.id == zone.id && it.set.key() == want.set.key())
         };
+        let given = party.wants.into_iter().map(|(_, want)| want).filter(is_new).collect_vec();
+        holder.wants.extend(given);
     }
-    let hosts = inputs.rules.entries.hosts();
-    let is_named =
-        survey.revisit.contains(&zone.id) || hosts.iter().any(|e| e.body.zone.names(zone));
-    let may_hold_pointers = zone.name.is_reverse() && hosts.iter().any(|entry| entry.body.ptr);
-
-    let mut names = BTreeSet::new();
-    for (id, holder) in holders {
-        let ClaimId::Instance(instance) = id else { continue };
-        let hint = survey.subjects.get(instance).cloned().unwrap_or_default();
-        // An instance that has only just started has left nothing behind, unless a name says so.
-        let is_fresh = hint.is_new && !hint.is_changed && !hint.is_repeat && holder.is_running();
-        let covers = |address| DnsName::reverse_of(address).is_within(&zone.name);
-        // An attempt that died may have removed the forward claim that leads to the reverse zone.
-        let is_traced =
-            may_hold_pointers && (hint.is_repeat || holder.addresses.iter().copied().any(covers));
-
-        let claim_name = inputs.registry.name_of(id, &zone.name);
-        if let Some(Some(claim)) = view.claims().get(&claim_name) {
-            names.extend(claim.lines.keys().map(|key| key.name.clone()));
-        }
-        if holder.wants_a_record_in(zone) || (!is_fresh && (is_named || is_traced)) {
-            let wants = || holder.wants.iter().filter(|want| want.zone.id == zone.id);
-            let is_taken =
-                |want: &Want<'_>| view.at(&want.set.name).iter().any(|set| set.excludes(&want.set));
-            // If it has a claim after all, creating one fails, and the next round reads it.
-            if !is_fresh || wants().any(is_taken) {
-                names.insert(claim_name);
-            }
-            names.extend(wants().map(|want| want.set.name.clone()));
-        }
+    for want in holder.wants.iter_mut().filter(|want| want.zone.id == zone.id) {
+        want.is_won = party.won.contains(&want.set.key());
     }
-    names.retain(|name| !view.knows(name));
-    (!names.is_empty()).then_some(ZoneNeeds::Names(names))
-}
-
-/// Many scopes sweep a central zone, so each reads only its own claims and names.
-fn share_needed(zone: &Zone, view: &ZoneView, holders: &Holders<'_>) -> Option<ZoneNeeds> {
-    if !view.has_own_claims {
-        return Some(ZoneNeeds::OwnClaims);
-    }
-    let claimed = view.claims().values().flatten().flat_map(|claim| claim.lines.keys());
-    let wants =
-        holders.values().flat_map(|holder| &holder.wants).filter(|want| want.zone.id == zone.id);
-    let names = claimed.map(|key| &key.name).chain(wants.map(|want| &want.set.name));
-    let names: BTreeSet<_> = names.filter(|name| !view.knows(name)).cloned().collect();
-    (!names.is_empty()).then_some(ZoneNeeds::Names(names))
 }
 
 /// A sweep also answers for claims whose holder neither EC2 nor the policy has mentioned.
@@ -150,119 +105,6 @@ fn add_orphans(
             }
             _ => {}
         }
-    }
-}
-
-/// `None` if the holder has no stake here, or one that must not be touched now.
-fn party_of<'a>(
-    inputs: Inputs<'a>,
-    zone: &Zone,
-    view: &ZoneView,
-    id: &ClaimId,
-    holder: &mut Holder<'a>,
-    draft: &mut Draft,
-) -> Option<Party<'a>> {
-    if view.claims().is_empty() && !holder.wants_a_record_in(zone) {
-        return None;
-    }
-    let claim_name = inputs.registry.name_of(id, &zone.name);
-    let stored = view.claims().get(&claim_name);
-    if stored.is_none() && !holder.wants_a_record_in(zone) {
-        return None;
-    }
-    holder.is_governed = true;
-    let claim = stored.cloned().unwrap_or(Some(Claim::default()));
-    let resource = holder.resource(id, claim.as_ref()).unwrap_or_else(|| claim_name.to_string());
-    let Some(claim) = claim else {
-        let why = format!("its claim {claim_name} is damaged, or from a later release");
-        draft
-            .outcome
-            .findings
-            .push(Finding::new(Kind::Dns, inputs.scope, resource, Status::Held).because(why));
-        holder.leave_undecided_in(zone);
-        return None;
-    };
-    if matches!(id, ClaimId::Instance(_)) && holder.instance.is_none() {
-        let due = claim.last_written()?.checked_add(inputs.rules.absent_grace).ok()?;
-        if inputs.now < due {
-            let why = format!(
-                "EC2 does not list it; its records stay until {due:.0} in case that is a lag"
-            );
-            let entry = &claim.lines.values().next()?.entry;
-            draft.note(inputs, &resource, entry, (Status::Pending, super::part("claim")), why);
-            return None;
-        }
-    }
-    holder
-        .addresses
-        .extend(claim.lines.values().filter_map(|line| line.data.parse::<std::net::IpAddr>().ok()));
-
-    // An entry whose zone is unknown may also be the new name of one that has left the policy.
-    let is_undecided = |entry: &str| {
-        let has_left = inputs.entry(id, entry).is_none();
-        let mut fixed = inputs.rules.entries.fixed().iter();
-        match id {
-            ClaimId::Instance(_) => holder.undecided.iter().any(|name| has_left || name == entry),
-            ClaimId::Fixed(_) => fixed
-                .any(|e| (has_left || e.source.name == entry) && inputs.place_of(&e.body).is_err()),
-        }
-    };
-    let undecided = claim.lines.iter().filter(|(_, line)| is_undecided(&line.entry));
-    let hidden = holder.hidden.iter().filter(|(it, _)| it.id == zone.id).map(|(_, key)| key);
-    let mut party = Party {
-        id: id.clone(),
-        resource,
-        instance: holder.instance,
-        place: String::new(),
-        reverts: false,
-        removals: 0,
-        untouchable: undecided.map(|(key, _)| key).chain(hidden).cloned().collect(),
-        claim_name,
-        claim,
-        wants: SmallMap::default(),
-        bans: holder.bans.iter().filter(|ban| ban.zone.id == zone.id).cloned().collect(),
-        exceptions: holder.exceptions.clone(),
-        won: Vec::new(),
-        batch: Batch::default(),
-        changes: Vec::new(),
-    };
-    merge_wanted_records(inputs, zone, holder, &mut party, draft);
-    Some(party)
-}
-
-/// Entries that want one record alike count as one. If they differ, nobody gets their way.
-fn merge_wanted_records<'a>(
-    inputs: Inputs<'_>,
-    zone: &Zone,
-    holder: &Holder<'a>,
-    party: &mut Party<'a>,
-    draft: &mut Draft,
-) {
-    let mut disputes = BTreeMap::new();
-    for want in holder.wants.iter().filter(|want| want.zone.id == zone.id) {
-        let first = party.wants.get_or_insert_with(want.set.key(), || want.clone());
-        let rival = match party.bans.first() {
-            Some(ban) => Some(ban.source),
-            None => (!first.set.means_the_same_as(&want.set)).then_some(want.source),
-        };
-        if let Some(rival) = rival {
-            disputes.insert(want.set.key(), (first.source, rival));
-        } else if want.source.mode > first.source.mode {
-            first.source = want.source;
-        }
-    }
-    for (key, (first, second)) in disputes {
-        let why = format!("entries `{}` and `{}` disagree about {key}", first.name, second.name);
-        draft.note(
-            inputs,
-            &party.resource,
-            &first.name,
-            (Status::Conflict, super::part(&key)),
-            why,
-        );
-        party.wants.remove(&key);
-        party.bans.clear();
-        party.untouchable.insert(key);
     }
 }
 

@@ -69,6 +69,7 @@ impl<'a, 'd> Arbiter<'a, 'd> {
     /// Plans the changes of the entries that are in `mode`.
     pub fn settle(&mut self, parties: &mut [Party<'a>], mode: Mode) {
         if let Some(adoption) = &self.inputs.rules.adopt {
+            self.number_for_adoption(parties);
             return self.adopt(adoption, parties, mode);
         }
         for party in parties.iter_mut() {
@@ -87,6 +88,7 @@ impl<'a, 'd> Arbiter<'a, 'd> {
         for party in parties.iter_mut() {
             wants(party, false).iter().for_each(|want| self.acquire(party, want));
         }
+        self.number(parties, mode);
     }
 
     fn enforce_bans(&mut self, party: &mut Party<'a>, mode: Mode) {
@@ -284,7 +286,7 @@ impl<'a, 'd> Arbiter<'a, 'd> {
         Some(format!("{} belongs to {tool}, by the marker {marker}", live.key()))
     }
 
-    fn reserved_by(&self, party: &Party<'_>, set: &RecordSet) -> Option<&'a str> {
+    pub(super) fn reserved_by(&self, party: &Party<'_>, set: &RecordSet) -> Option<&'a str> {
         let ClaimId::Instance(_) = party.id else { return None };
         let clashes = |kind: &RecordType| {
             (kind.is_address() && set.kind.is_address()) || set.kind == RecordType::Cname
@@ -322,7 +324,7 @@ impl<'a, 'd> Arbiter<'a, 'd> {
     }
 
     /// Another claim that lists `key`, and, if `as_written` is given, says that it wrote that.
-    fn other_claim(
+    pub(super) fn other_claim(
         &self,
         party: &Party<'_>,
         key: &SetKey,
@@ -377,7 +379,7 @@ impl<'a, 'd> Arbiter<'a, 'd> {
         self.released.insert((party.claim_name.clone(), key.clone()));
     }
 
-    fn at(&self, name: &DnsName) -> &[RecordSet] {
+    pub(super) fn at(&self, name: &DnsName) -> &[RecordSet] {
         self.edited.get(name).map_or_else(|| self.view.at(name), Vec::as_slice)
     }
 
@@ -386,7 +388,7 @@ impl<'a, 'd> Arbiter<'a, 'd> {
     }
 
     /// Only the whole zone can show that no other claim lists a record.
-    fn need_whole_zone(&mut self) {
+    pub(super) fn need_whole_zone(&mut self) {
         if !self.view.is_whole {
             self.draft.needs.zones.insert(self.zone.id.clone(), ZoneNeeds::Whole);
         }

@@ -39,6 +39,8 @@ fn placeholders_and_tags_become_names_in_the_zone() {
             &["i-0abc.10-0-1-5.us-east-1a.us-east-1.012345678901"][..],
         ),
         ("{tag:Name}", " My_Web  Server ", &["my-web-server"]),
+        ("{tag:Name}", "BillingStack/Worker", &["billingstack-worker"]),
+        ("{tag:Name}-{Slot}.{az}", "a,b", &["a-1.us-east-1a", "b-1.us-east-1a"]),
         ("{tag:Name}", "a, B,,a", &["a", "b"]),
         ("{tag:Name}", "web.Corp.Example, db.corp.example.", &["web", "db"]),
         ("{tag:Name}", "web.notcorp.example", &["web.notcorp.example"]),
@@ -90,6 +92,7 @@ fn mistakes_in_a_template_are_named() {
         ("{tag:Name", "unclosed"),
         ("web {ip}", "`web {ip}` is not a DNS name"),
         ("a._driftless", "claims"),
+        ("{slot}.{slot}", "more than once"),
         ("", "apex"),
     ] {
         assert!(template.parse::<Template>().unwrap_err().contains(cause), "{template}");
@@ -101,7 +104,7 @@ proptest! {
 
     #[test]
     fn whatever_a_tag_says_its_names_are_host_names_beneath_the_zone(
-        tag in r"(corp|example|_driftless|\\052|[a-c.,*@_ é-]){0,8}",
+        tag in r"(corp|example|_driftless|\\052|[a-c.,*@_/ é-]){0,8}",
     ) {
         for name in names("{tag:Name}", &tag).into_iter().flatten() {
             let labels = name.strip_suffix(".corp.example").unwrap();

@@ -70,6 +70,8 @@ pub struct Writer<'a> {
     /// In a plan, the permits of the latest round, which count against the limit as writes would.
     planned: Vec<Permit>,
     has_lost_a_race: BTreeSet<ZoneId>,
+    /// The units of this round that the round before sent in vain, just as they are.
+    repeats: BTreeSet<(ZoneId, ClaimId)>,
     /// The records of batches that only a later read can settle.
     unsettled: Vec<BatchRecord>,
 }
@@ -83,6 +85,7 @@ impl<'a> Writer<'a> {
             unsent: Vec::new(),
             planned: Vec::new(),
             has_lost_a_race: BTreeSet::new(),
+            repeats: BTreeSet::new(),
             unsettled: Vec::new(),
         }
     }
@@ -102,6 +105,7 @@ impl<'a> Writer<'a> {
         for (_, failed) in earlier.extract_if(.., is_dropped).collect::<Vec<_>>() {
             failed.abandon(run).await;
         }
+        self.repeats = earlier.keys().cloned().collect();
         for permit in std::mem::take(&mut self.planned) {
             permit.refund(run).await;
         }

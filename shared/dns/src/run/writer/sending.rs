@@ -43,10 +43,10 @@ impl Writer<'_> {
                 }
                 continue;
             };
-            let is_first_race =
-                error.fault == Fault::Raced && self.has_lost_a_race.insert(zone.clone());
-            let is_at_fault =
-                matches!(error.fault, Fault::Raced | Fault::Rejected) && !is_first_race;
+            let is_at_fault = match error.fault {
+                Fault::Raced => !self.may_have_lost_a_race(zone, &batch),
+                fault => fault == Fault::Rejected,
+            };
             if let Some([first, second]) = batches::halve(&batch).filter(|_| is_at_fault) {
                 queue.extend([second, first]);
                 continue;
@@ -68,6 +68,15 @@ impl Writer<'_> {
         if let Some(record) = record {
             self.settle(record).await;
         }
+    }
+
+    /// Runs that number one series at once choose the same slots, and may do so in every round.
+    fn may_have_lost_a_race(&mut self, zone: &ZoneId, batch: &[Group<'_>]) -> bool {
+        let is_new_choice = |unit: &&Unit| {
+            unit.takes_a_slot && !self.repeats.contains(&(zone.clone(), unit.holder.clone()))
+        };
+        let has_new_choice = batch.iter().flatten().any(is_new_choice);
+        self.has_lost_a_race.insert(zone.clone()) || has_new_choice
     }
 
     /// Waits for the batch's turn, takes out what may no longer go, and records the rest unless it is

@@ -54,6 +54,8 @@ pub enum Promise {
     TakesOnlyWhatItNames,
     #[strum(to_string = "a pause and the removal limit hold")]
     LimitsHold,
+    #[strum(to_string = "a slot has one holder, keeps it, and passes on without a gap")]
+    SlotsHold,
 }
 
 impl Promise {
@@ -124,6 +126,10 @@ impl Referee {
 
     pub fn kind(&self) -> Kind {
         self.estate(&home()).stage.kind()
+    }
+
+    pub fn pace(&self) -> usize {
+        self.estate(&home()).stage.pace()
     }
 
     pub fn longest_lag(&self) -> Duration {

@@ -10,6 +10,7 @@ use super::{
     Stage,
     acls::Acls,
     dns::Fleet,
+    fleets::ScalingGroup,
     groups::Groups,
     rds::Databases,
     teams::{SharedAcl, SharedGroup, Teams},
@@ -38,7 +39,8 @@ impl Cast {
         let stage = |scope: &Scope, cloud: &Cloud| -> Box<dyn Stage> {
             let random = &mut Rng::with_seed(seed);
             match kind {
-                0..4 => Box::new(Fleet::new(scope, cloud, random)),
+                3 => Box::new(ScalingGroup::new(scope, cloud, random)),
+                0..3 => Box::new(Fleet::new(scope, cloud, random)),
                 6 if seed % 2 == 0 => Box::new(Teams::<SharedAcl>::new(cloud, random)),
                 8 if seed % 2 == 0 => Box::new(Teams::<SharedGroup>::new(cloud, random)),
                 4..7 => Box::new(Acls::new(cloud, random)),

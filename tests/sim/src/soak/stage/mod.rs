@@ -5,10 +5,12 @@
 mod acls;
 mod cast;
 mod dns;
+mod fleets;
 mod groups;
 mod packets;
 mod rds;
 mod teams;
+mod zones;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -49,6 +51,11 @@ pub trait Stage {
     }
 
     fn disturb(&mut self, cloud: &Cloud, random: &mut Rng) -> Disturbance;
+
+    /// How many times more disturbances it needs than the other stages.
+    fn pace(&self) -> usize {
+        1
+    }
 
     /// Ends whatever AWS would end by itself, in time.
     fn calm(&mut self, _: &Cloud) {}
@@ -163,6 +170,13 @@ fn names(field: &str, finding: &Finding) -> bool {
 
 fn is_refused(aspect: &Aspect, finding: &Finding) -> bool {
     aspect.subject == LOCKED && finding.status == Status::Failed
+}
+
+fn state_change(id: &str, state: &str) -> Option<Value> {
+    Some(json!({
+        "detail-type": "EC2 Instance State-change Notification",
+        "detail": {"instance-id": id, "state": state},
+    }))
 }
 
 /// CloudTrail's event of someone's call.

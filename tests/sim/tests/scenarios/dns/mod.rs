@@ -9,12 +9,16 @@ mod lifecycle;
 mod migration;
 mod ownership;
 mod policy_edits;
+mod service;
+mod slots;
 mod zones;
 
 use std::rc::Rc;
 
+use driftless_dns::model::RecordType;
 use driftless_reconcile::{Hint, Kind, Outcome, Targets};
 use driftless_sim::Cloud;
+use itertools::Itertools;
 
 const NONE: [&str; 0] = [];
 const CHANGE: &str = "ChangeResourceRecordSets";
@@ -41,6 +45,23 @@ fn cloud_with_web() -> Rc<Cloud> {
 }
 
 const WEB: &str = "web.corp.example A 10.0.1.5 (ttl 60)";
+
+/// Launches `i-n` at `10.0.0.n`, or further up for a large `n`.
+fn launch(cloud: &Cloud, n: usize) -> String {
+    let id = format!("i-{n}");
+    cloud.instances.launch(&id, &format!("10.0.{}.{}", n / 256, n % 256), &[("role", "kafka")]);
+    id
+}
+
+/// Each A record as its first label and the `n` of its instance, as in `kafka-1=3 web=1`.
+fn holders(cloud: &Cloud) -> String {
+    let sets = cloud.route53.sets("Z1").into_iter().filter(|set| set.kind == RecordType::A);
+    let mut pairs = sets.map(|set| {
+        let label = set.name.as_str().trim_end_matches(".corp.example");
+        format!("{label}={}", set.values()[0].rsplit('.').next().unwrap())
+    });
+    pairs.join(" ")
+}
 
 /// One event about one instance, in a cold function.
 async fn event(cloud: &Rc<Cloud>, policy: &str, id: &str, hint: Hint) -> Outcome {

@@ -125,3 +125,19 @@ async fn a_version_1_snooze_past_the_deployed_limit_is_ignored_with_a_warning() 
     assert_eq!(statuses(&outcome), [("sg-1", Repaired)]);
     assert!(outcome.warnings.iter().any(|it| it.contains("ignored the snooze of sg-1")));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_version_1_warning_still_drains_a_name() {
+    let cloud = cloud_with(&[]);
+    cloud.instances.launch("i-1", "10.0.0.1", &[]);
+    let body = include_str!("../../../../fixtures/ledger/interruption-v1.json");
+    let policy =
+        "dns: [{name: a, match: {all: true}, zone: corp.example, record: web, when: in_service}]";
+    cloud.converge(policy).await;
+    assert_eq!(cloud.route53.answers("Z1").len(), 1);
+
+    store(&cloud, "interruptions#SCOPE", "i-1", body).await;
+    cloud.converge(policy).await;
+
+    assert_eq!(cloud.route53.answers("Z1"), NONE);
+}

@@ -1,24 +1,22 @@
 //! A fleet with few names and addresses to go round, in zones that people edit too.
 
 mod people;
-mod zones;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
 };
 
-use driftless_dns::model::{DnsName, Instance, Lifecycle, RecordSet, RecordType, SetKey};
+use driftless_dns::model::{Instance, Lifecycle, RecordSet, RecordType, SetKey};
 use driftless_ledger::Repair;
 use driftless_reconcile::{Change, Finding, Kind, Scope, Status};
 use fastrand::Rng;
-use itertools::Itertools;
 use tokio::time::Instant;
 
-use self::zones::{FIXED, FORWARD, Line, REVERSE, Zones, value};
 use super::{
     Aspect, Disturbance, Fact, Picture, Promise, Stage, States, Timeline, Verdict, Write, Written,
     names,
+    zones::{self, FIXED, FORWARD, Line, Zones, pointer_to, value},
 };
 use crate::{Cloud, home, route53::record};
 
@@ -44,11 +42,7 @@ pub struct Fleet {
 
 impl Fleet {
     pub fn new(scope: &Scope, cloud: &Cloud, random: &mut Rng) -> Self {
-        cloud.route53.add_zone(FORWARD, "corp.example", Some("vpc-1"));
-        cloud.route53.add_zone(REVERSE, "10.in-addr.arpa", Some("vpc-1"));
-        [FORWARD, REVERSE]
-            .into_iter()
-            .for_each(|it| cloud.route53.give_zone_to(it, scope.account()));
+        zones::create(scope, cloud);
         let claim =
             "\"v=1 at=2020-01-01T00:00:00Z entry=x name=e.corp.example type=A data=10.0.0.1\"";
         let of_another_installation = [
@@ -194,28 +188,21 @@ dns_records: [{{name: mail, zone: corp.example, record: mail, type: A, ttl: {TTL
     }
 
     fn states(&self, cloud: &Cloud) -> States {
-        let line = |set: &RecordSet| format!("{} {set}", set.key());
-        let state = |zone| cloud.route53.sets(zone).iter().map(line).join("; ");
-        [FORWARD, REVERSE].map(|zone| (zone.into(), state(zone))).into()
+        zones::states(cloud)
     }
 
     fn unit_of(&self, repair: &Repair) -> String {
-        repair.before[0]["zone"].as_str().or(repair.after[0]["zone"].as_str()).unwrap().into()
+        zones::zone_of(repair)
     }
 
     fn written(&self, zone: &str, write: &Write<'_>) -> Vec<Written> {
         let (before, now) = (&self.before, &self.now);
-        let is_rewritten = |line: &Line| {
-            now.is_as_claimed(line) && before.records.get(&line.key) != now.records.get(&line.key)
-        };
-        let lost = before.lines_in(zone).filter(|it| !now.lines.contains(it));
-        let gained = now.lines_in(zone).filter(|it| !before.lines.contains(it) || is_rewritten(it));
         let written = |holder: &String| {
             let is_first = holder != FIXED && before.lines_in(zone).all(|it| it.holder != *holder);
             let is_down = write.timeline.ever(&Fact::IsDown(holder.clone()), write.since);
             Written { holder: Some(holder.clone()), may_be_routine: is_first || is_down }
         };
-        lost.chain(gained).map(|line| &line.holder).unique().map(written).collect()
+        now.written_since(before, zone).map(written).collect()
     }
 
     fn describe(&self, cloud: &Cloud) -> String {
@@ -319,8 +306,4 @@ dns_records: [{{name: mail, zone: corp.example, record: mail, type: A, ttl: {TTL
     fn longest_lag(&self) -> Duration {
         Duration::from_mins(1)
     }
-}
-
-fn pointer_to(address: &str) -> String {
-    format!("{} PTR", DnsName::reverse_of(address.parse().unwrap()))
 }

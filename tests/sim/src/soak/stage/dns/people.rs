@@ -2,13 +2,17 @@
 
 use driftless_dns::model::{DnsName, Instance, Lifecycle};
 use fastrand::Rng;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{
-    Disturbance, Fleet, REFUSED,
-    zones::{FORWARD, REVERSE},
+use super::{Disturbance, Fleet, REFUSED};
+use crate::{
+    Cloud,
+    route53::record,
+    soak::stage::{
+        call, state_change,
+        zones::{FORWARD, REVERSE},
+    },
 };
-use crate::{Cloud, route53::record, soak::stage::call};
 
 /// Another installation holds `e`.
 const NAME_TAGS: [&str; 7] = ["a", "a", "b", "c", "a,d", "d,b", "e,c"];
@@ -90,11 +94,4 @@ pub(super) fn change_an_instance(cloud: &Cloud, random: &mut Rng) -> Disturbance
         }
     };
     Disturbance { verb, subject: id.into(), event }
-}
-
-fn state_change(id: &str, state: &str) -> Option<Value> {
-    Some(json!({
-        "detail-type": "EC2 Instance State-change Notification",
-        "detail": {"instance-id": id, "state": state},
-    }))
 }

@@ -3,8 +3,11 @@
 use std::{collections::BTreeMap, fmt};
 
 use driftless_dns::model::{DnsName, RecordSet, RecordType, SetKey};
+use driftless_ledger::Repair;
+use driftless_reconcile::Scope;
+use itertools::Itertools;
 
-use super::Aspect;
+use super::{Aspect, States};
 use crate::Cloud;
 
 pub const FORWARD: &str = "Z1";
@@ -66,6 +69,21 @@ impl Zones {
         self.lines.iter().filter(move |line| (line.key.kind == RecordType::Ptr) == is_reverse)
     }
 
+    /// The holders whose records or claims in `zone` a write has changed.
+    pub fn written_since<'z>(
+        &'z self,
+        before: &'z Self,
+        zone: &str,
+    ) -> impl Iterator<Item = &'z String> {
+        let is_rewritten = |line: &Line| {
+            self.is_as_claimed(line) && before.records.get(&line.key) != self.records.get(&line.key)
+        };
+        let lost = before.lines_in(zone).filter(|it| !self.lines.contains(it));
+        let gained =
+            self.lines_in(zone).filter(move |it| !before.lines.contains(it) || is_rewritten(it));
+        lost.chain(gained).map(|line| &line.holder).unique()
+    }
+
     pub fn is_as_claimed(&self, line: &Line) -> bool {
         self.records.get(&line.key).is_some_and(|set| value(set) == line.data)
     }
@@ -89,4 +107,25 @@ impl fmt::Display for Zones {
 
 pub fn value(set: &RecordSet) -> String {
     set.values().join(" ")
+}
+
+pub fn create(scope: &Scope, cloud: &Cloud) {
+    for (id, name) in [(FORWARD, "corp.example"), (REVERSE, "10.in-addr.arpa")] {
+        cloud.route53.add_zone(id, name, Some("vpc-1"));
+        cloud.route53.give_zone_to(id, scope.account());
+    }
+}
+
+pub fn states(cloud: &Cloud) -> States {
+    let line = |set: &RecordSet| format!("{} {set}", set.key());
+    let state = |zone| cloud.route53.sets(zone).iter().map(line).join("; ");
+    [FORWARD, REVERSE].map(|zone| (zone.into(), state(zone))).into()
+}
+
+pub fn zone_of(repair: &Repair) -> String {
+    repair.before[0]["zone"].as_str().or(repair.after[0]["zone"].as_str()).unwrap().into()
+}
+
+pub fn pointer_to(address: &str) -> String {
+    format!("{} PTR", DnsName::reverse_of(address.parse().unwrap()))
 }
