@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use driftless_controls::{CONTROLS, Repair};
 use driftless_engine::{Job, Policy};
-use driftless_reconcile::{Audit, Audited, Compliance, Judgement, Scope};
+use driftless_reconcile::{Audit, Audited, Compliance, Judgement, Scope, split_control};
 use driftless_report::Exit;
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -66,6 +66,7 @@ impl Evidence {
             let job = Job { kind: it.control.kind, scope };
             evidence.results.push(Row::new(&job, Some(it.control), judgement));
         }
+        evidence.warn_of_idle_entries();
         evidence.warnings = evidence.warnings.into_iter().sorted().dedup().collect();
         evidence.results.sort_by_cached_key(|row| {
             let place = row.title.and(CONTROLS.iter().position(|it| it.id == row.control));
@@ -111,6 +112,21 @@ impl Evidence {
         }
         self.unread.extend((!unread.is_empty()).then(|| format!("{place}: {unread}")));
         self.warnings.extend(warnings);
+    }
+
+    /// A mistyped selector would otherwise give an audit in which nothing fails.
+    fn warn_of_idle_entries(&mut self) {
+        let list_of =
+            |row: &Row| split_control(&row.entry).map_or(&*row.entry, |it| it.0).to_owned();
+        let is_idle = |row: &&Row| {
+            row.resource.is_none()
+                && matches!(row.result, Compliance::NotApplicable | Compliance::Unknown)
+        };
+        let by_entry = self.results.iter().into_group_map_by(|row| list_of(row));
+        let idle = by_entry
+            .into_iter()
+            .filter(|(_, rows)| self.unread.is_empty() && rows.iter().all(is_idle));
+        self.warnings.extend(idle.map(|(name, _)| format!("the entry `{name}` matches nothing")));
     }
 
     pub fn tally(&self) -> Tally {

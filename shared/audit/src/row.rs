@@ -36,7 +36,7 @@ impl Row {
         let Judgement { entry, compliance, reasons, changes, is_repairable, .. } = judgement;
         let reasons = reasons.join("; ");
         let (reason, remedy) = match compliance {
-            Compliance::Fail if changes.is_empty() => (reasons, "see the reason".into()),
+            Compliance::Fail if changes.is_empty() => (reasons, "make the change yourself".into()),
             Compliance::Fail if is_repairable => (faults(&changes), repair(&changes)),
             Compliance::Fail => (faults(&changes), reasons),
             _ => (reasons, String::new()),

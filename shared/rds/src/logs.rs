@@ -94,9 +94,13 @@ pub(crate) fn resolve(desired: &Desired, subject: &Subject) -> Result<Desired, S
         return Err(format!("no known engine has the log type `{typo}`; {choices}"));
     }
     if !wanted.is_empty() && wanted.is_disjoint(&supported) {
-        return Err(format!(
-            "none of the listed log types fits; {choices}; add one, or write `[]`"
-        ));
+        let unfit = format!("none of the listed log types fits; {choices}");
+        match desired {
+            // They are for other engines, and `at_least` turns nothing off.
+            Desired::AtLeast(_) if of_engine(wanted, database).is_empty() => {}
+            Desired::AtLeast(_) => return Err(format!("{unfit} in this version")),
+            _ => return Err(format!("{unfit}; add one, or write `[]`")),
+        }
     }
     Ok(match desired {
         Desired::AtLeast(_) => Desired::AtLeast(wanted & &supported),

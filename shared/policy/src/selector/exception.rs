@@ -203,7 +203,11 @@ impl<'e, T: Selecting> Excepted<'e, T> {
             plan.matched.insert(name.clone());
             plan.items.extend(alone(entry).into_iter().map(|item| Item {
                 field: format!("{}, excepted from {name}", item.field),
-                verdict: Verdict::Leave(Status::Snoozed, exception.reason()),
+                verdict: match item.verdict {
+                    // Nobody knows whether there is anything to except.
+                    unread @ Verdict::Leave(Status::Failed, _) if item.changes.is_empty() => unread,
+                    _ => Verdict::Leave(Status::Snoozed, exception.reason()),
+                },
                 ends_forbidden: false,
                 ..item
             }));

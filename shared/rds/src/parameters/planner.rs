@@ -110,15 +110,20 @@ impl<'a> Question<'a> {
             return Some(self.item(source, Verdict::Leave(Status::Conflict, why)));
         }
         let forces_tls = TLS_SWITCHES.contains(&name) && !is(live, true) && !is(&goal, false);
-        let is_allowed = asking.iter().all(|it| it.entry.body.consent.allow_disruption);
+        let mut affected = asking.iter().copied().chain(self.elsewhere(demands, live));
+        let objector = affected.find(|it| !it.entry.body.consent.allow_disruption);
+        let objector = objector.filter(|_| forces_tls).map(|it| &it.entry.source.name);
         let tls = "this refuses every client without TLS";
-        let verdict = match self.obstacle(&asking, group, live) {
-            Some((status, why)) => Verdict::Leave(status, why),
-            None if forces_tls && !is_allowed => {
-                let advice = "make the change yourself, or give the entry `allow_disruption: true`";
-                Verdict::Leave(Status::Held, format!("{tls}; {advice}"))
+        let verdict = match (self.obstacle(&asking, group, live), objector) {
+            (Some((status, why)), _) => Verdict::Leave(status, why),
+            (None, Some(entry)) => {
+                let advice = format!("give the entry `{entry}` `allow_disruption: true`");
+                Verdict::Leave(
+                    Status::Held,
+                    format!("{tls}; make the change yourself, or {advice}"),
+                )
             }
-            None => {
+            (None, None) => {
                 let Parameter { name, value, is_static, .. } = goal.clone();
                 Verdict::Repair(Edit::of_parameter(ParameterUpdate { name, value, is_static }))
             }
@@ -129,7 +134,7 @@ impl<'a> Question<'a> {
             (sharers > 0).then(|| format!("{group} also serves {sharers} more")),
             live.is_static
                 .then(|| format!("{name} takes effect only at a reboot, which is yours to do")),
-            (forces_tls && is_allowed).then(|| tls.into()),
+            (forces_tls && objector.is_none()).then(|| tls.into()),
         ];
         item.effects.extend(effects.into_iter().flatten());
         Some(item)
@@ -137,16 +142,21 @@ impl<'a> Question<'a> {
 
     /// An entry that `goal` would leave unmet, here or on another user of the group.
     fn rival(&self, demands: &[Demand<'a>], goal: &Parameter) -> Option<&'a Source> {
+        let mut all = demands.iter().copied().chain(self.elsewhere(demands, goal));
+        all.find(|it| !it.desired.accepts(goal)).map(|it| &it.entry.source)
+    }
+
+    /// What other entries enforce on the group's other users, and `value` does not meet.
+    fn elsewhere(&self, demands: &[Demand<'a>], value: &Parameter) -> Vec<Demand<'a>> {
         let users = &self.subject.parameters.users;
         let mut elsewhere = self.demands(self.others);
         elsewhere.retain(|it| {
             it.entry.source.mode == Mode::Enforce
                 && demands.iter().all(|own| own.entry.source.mode == Mode::Enforce)
-                && !it.desired.accepts(goal)
+                && !it.desired.accepts(value)
                 && users.iter().any(|user| self.governs(it.entry, user))
         });
-        let mut all = demands.iter().copied().chain(elsewhere);
-        all.find(|it| !it.desired.accepts(goal)).map(|it| &it.entry.source)
+        elsewhere
     }
 
     fn governs(&self, entry: &Entry<RdsEntry>, user: &Listed) -> bool {
@@ -175,8 +185,8 @@ impl<'a> Question<'a> {
             (Status::Held, format!("{group} is a default one, which cannot be changed; {own}"))
         } else if let Some(user) = outside.next() {
             let id = &user.database.id;
-            let why = format!("{group} also serves {id}, which the entry does not govern");
-            (Status::Held, format!("{why}; widen `match`, or {own}"))
+            let why = format!("{group} also serves {id}, which the entry leaves out or excepts");
+            (Status::Held, format!("{why}; govern that one too, or {own}"))
         } else {
             let id = parameters.snoozed_user.as_ref()?;
             (Status::Snoozed, format!("{group} also serves {id}, which is snoozed"))

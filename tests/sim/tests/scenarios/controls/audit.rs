@@ -147,3 +147,29 @@ async fn a_finding_keeps_its_id_when_it_comes_to_pass() {
     assert_eq!([&failed, &passed].map(|it| &it["Compliance"]["Status"]), ["FAILED", "PASSED"]);
     assert_eq!(passed["Resources"][0]["Id"], "arn:aws:rds:us-east-1:123456789012:snapshot:my");
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_exception_does_not_hide_a_failed_read() {
+    let cloud = Cloud::new();
+    cloud.rds.add("db:pg", "postgres").using("own");
+    cloud.calls.fail("DescribeDBParameters", Fault::Denied, 9);
+    let exceptions = "exceptions: [{controls: RDS.38, match: {all: true}, reason: SEC-1}]";
+
+    let evidence = audit(&cloud, &(policy("ids: RDS.38") + exceptions)).await;
+
+    assert_eq!(
+        (results(&evidence), evidence.exit()),
+        (vec!["RDS.38 db:pg unknown".into()], Exit::Error)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_entry_that_selects_nothing_at_all_gets_a_warning() {
+    let cloud = Cloud::new();
+    cloud.groups.add("sg-1", "web", &["tcp 22 22 0.0.0.0/0"]);
+    let text = policy("ids: [EC2.13, RDS.2]");
+
+    assert_eq!(audit(&cloud, &text).await.warnings, [""; 0]);
+    let mistyped = audit(&cloud, &text.replace("all: true", "name: wbe")).await;
+    assert_eq!(mistyped.warnings, ["the entry `base` matches nothing"]);
+}

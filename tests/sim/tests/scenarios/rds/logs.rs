@@ -91,3 +91,14 @@ async fn an_empty_answer_does_not_make_all_mean_none() {
     assert_eq!(statuses(&cloud.sweep(&policy("log_exports: all")).await), [("db:orders", Failed)]);
     assert_eq!(cloud.rds.take_requests(), NO_REQUESTS);
 }
+
+#[tokio::test(start_paused = true)]
+async fn at_least_the_types_of_another_engine_asks_for_nothing() {
+    let cloud = Cloud::new();
+    cloud.rds.add("db:a", "postgres");
+
+    let outcome = cloud.converge(&policy("log_exports: {at_least: [slowquery]}")).await;
+
+    assert_eq!(statuses(&outcome), []);
+    assert_eq!(cloud.rds.take_requests(), NO_REQUESTS);
+}

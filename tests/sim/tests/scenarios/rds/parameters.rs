@@ -185,3 +185,19 @@ async fn an_export_that_parameters_leave_empty_gets_a_warning_until_they_do_not(
     cloud.converge(&policy("parameters: {slow_query_log: 1, log_output: FILE}")).await;
     assert_eq!(cloud.plan(&policy(exports)).await.warnings, [].into());
 }
+
+#[tokio::test(start_paused = true)]
+async fn forcing_tls_on_a_group_needs_the_consent_of_every_entry_that_asks_for_it() {
+    let cloud = using("own", &["db:a", "db:b"]);
+    let tls = "parameters: {rds.force_ssl: 1}";
+    let text = format!(
+        "rds: [{{name: all, match: {{all: true}}, {tls}, allow_disruption: true}},
+        {{name: wary, match: {{name: b}}, {tls}}}]"
+    );
+
+    let outcome = cloud.converge(&text).await;
+
+    assert_eq!(statuses(&outcome), [("db:a", Held), ("db:b", Held)]);
+    assert!(outcome.findings.iter().all(|it| it.reason.as_ref().unwrap().contains("`wary`")));
+    assert_eq!(cloud.rds.take_requests(), NO_REQUESTS);
+}
