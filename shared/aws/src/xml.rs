@@ -7,7 +7,7 @@ use aws_sdk_sts::config::{ConfigBag, Intercept, RuntimeComponents};
 use aws_smithy_runtime_api::{
     box_error::BoxError, client::interceptors::context::AfterDeserializationInterceptorContextRef,
 };
-use xmlparser::{ElementEnd, Token, Tokenizer};
+use quick_xml::{Reader, events::Event};
 
 #[derive(Debug)]
 pub(crate) struct WholeXml;
@@ -34,25 +34,15 @@ impl Intercept for WholeXml {
 
 fn is_whole(body: &[u8]) -> bool {
     let Ok(text) = str::from_utf8(body) else { return false };
-    let mut open = Vec::new();
-    for token in Tokenizer::from(text) {
-        match token {
-            Ok(Token::ElementStart { local, .. }) => open.push(local.as_str()),
-            Ok(Token::ElementEnd { end: ElementEnd::Open, .. }) => {}
-            Ok(Token::ElementEnd { end, .. }) => {
-                let opened = open.pop();
-                if matches!(end, ElementEnd::Close(_, name) if opened != Some(name.as_str())) {
-                    return false;
-                }
-                if open.is_empty() {
-                    return true;
-                }
-            }
+    let mut reader = Reader::from_str(text);
+    loop {
+        match reader.read_event() {
+            Ok(Event::Start(root)) => return reader.read_to_end(root.name()).is_ok(),
+            Ok(Event::Empty(_)) => return true,
+            Ok(Event::Eof) | Err(_) => return false,
             Ok(_) => {}
-            Err(_) => return false,
         }
     }
-    false
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The DNS port: EC2 instances and Route 53.
 
+mod description;
 mod instances;
 mod records;
 
