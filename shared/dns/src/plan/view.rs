@@ -1,6 +1,9 @@
 //! What is known of one zone: all of it, or only some names.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, HashMap},
+};
 
 use super::Unit;
 use crate::model::{Batch, Claim, DnsName, Line, RecordSet, RecordType, Registry, Routing, SetKey};
@@ -11,7 +14,8 @@ pub struct ZoneView {
     names: HashMap<DnsName, Vec<RecordSet>>,
     /// Of every scope and installation. `None` is a claim that this release cannot read.
     claims: BTreeMap<DnsName, Option<Claim>>,
-    listed_by: HashMap<SetKey, Vec<DnsName>>,
+    /// Made when first needed, which in a zone with no drift is never.
+    listed_by: OnceCell<HashMap<SetKey, Vec<DnsName>>>,
     pub is_whole: bool,
     pub has_own_claims: bool,
     /// The name that this installation's claims are beneath, once all of those have been read.
@@ -47,14 +51,8 @@ impl ZoneView {
 
     fn add(&mut self, zone: &DnsName, set: RecordSet) {
         if is_claim_shaped(&set) && Registry::labels_of(&set.name, zone).is_some() {
-            let claim = Claim::parse(&set);
-            for key in claim.iter().flat_map(|claim| claim.lines.keys()) {
-                self.listed_by
-                    .entry(key.clone())
-                    .or_insert_with(room_for_one)
-                    .push(set.name.clone());
-            }
-            self.claims.insert(set.name.clone(), claim);
+            self.claims.insert(set.name.clone(), Claim::parse(&set));
+            self.listed_by.take();
         }
         self.names.entry(set.name.clone()).or_insert_with(room_for_one).push(set);
     }
@@ -98,9 +96,19 @@ impl ZoneView {
 
     /// Each known claim that lists `key`, and what it says.
     pub fn listing<'a>(&'a self, key: &SetKey) -> impl Iterator<Item = (&'a DnsName, &'a Line)> {
-        let claims = self.listed_by.get(key).into_iter().flatten();
+        let claims = self.listed_by.get_or_init(|| self.index()).get(key).into_iter().flatten();
         claims
             .filter_map(move |name| Some((name, self.claims.get(name)?.as_ref()?.lines.get(key)?)))
+    }
+
+    fn index(&self) -> HashMap<SetKey, Vec<DnsName>> {
+        let mut listed_by = HashMap::new();
+        for (name, claim) in &self.claims {
+            for key in claim.iter().flat_map(|claim| claim.lines.keys()) {
+                listed_by.entry(key.clone()).or_insert_with(room_for_one).push(name.clone());
+            }
+        }
+        listed_by
     }
 }
 

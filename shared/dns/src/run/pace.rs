@@ -11,6 +11,9 @@ use std::{
 
 use tokio::time::Instant;
 
+const SHORTEST_POLL: Duration = Duration::from_millis(250);
+const POLLS_PER_REFILL: u32 = 8;
+
 /// By the account that holds the zones.
 #[derive(Default)]
 pub struct Pace(RefCell<BTreeMap<String, Rc<Rates>>>);
@@ -48,6 +51,13 @@ impl Bucket {
         }
     }
 
+    /// Even waits that last until an empty bucket has gained `tokens` twice, once for a rival.
+    pub fn polls(&self, tokens: usize) -> impl Iterator<Item = Duration> + use<> {
+        let refill = self.per_token * u32::try_from(tokens).unwrap_or(self.burst);
+        let wait = (refill / POLLS_PER_REFILL).max(SHORTEST_POLL);
+        (1..).map_while(move |count| (wait * count <= refill * 2).then_some(wait))
+    }
+
     /// Takes `tokens`, and says how long to wait before using them.
     pub fn take(&self, tokens: u32) -> Duration {
         let now = Instant::now();
@@ -67,5 +77,13 @@ mod tests {
         assert_eq!(bucket.take(500), Duration::from_secs(5));
         tokio::time::advance(Duration::from_secs(3600)).await;
         assert_eq!(bucket.take(1600), Duration::from_secs(1));
+    }
+
+    #[tokio::test]
+    async fn only_a_batch_that_takes_long_to_refill_is_polled_for() {
+        let polls = |tokens| Bucket::new(1500, 100).polls(tokens).collect::<Vec<_>>();
+        assert_eq!(polls(4), []);
+        assert_eq!(polls(200), [Duration::from_millis(250); 16]);
+        assert_eq!(polls(1000), [Duration::from_millis(1250); 16]);
     }
 }

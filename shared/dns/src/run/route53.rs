@@ -6,7 +6,7 @@ use std::{
 };
 
 use driftless_policy::VpcId;
-use driftless_reconcile::{AccountId, CloudResult, Paging, Record, Run, Scope};
+use driftless_reconcile::{AccountId, CloudResult, Fault, Paging, Record, Run, Scope};
 
 use super::pace::{Bucket, Pace};
 use crate::{
@@ -100,7 +100,19 @@ impl Route53<'_> {
     /// Call [`Self::await_turn`] first. No write goes ahead of its record.
     pub async fn change(&self, zone: &ZoneId, batch: &Batch, _: &Record) -> CloudResult<()> {
         let scope = self.scope_in(zone.account.as_ref());
-        self.request(&scope, || self.port.change(&scope, zone, batch)).await
+        let send = || self.port.change(&scope, zone, batch);
+        // Other processes use up the rate of changes too. It refills steadily, so a large batch is
+        // tried at a steady pace first, where growing waits would leave the rate unused.
+        for delay in self.pace.of(scope.account()).changes.polls(batch.sets().count()) {
+            self.wait_for(&self.pace.of(scope.account()).requests, 1).await?;
+            match self.run.retry.call(|| async { Ok(send().await) }).await? {
+                Err(error) if error.fault == Fault::Throttled => {
+                    self.run.retry.pause(delay).await?
+                }
+                answer => return answer,
+            }
+        }
+        self.request(&scope, send).await
     }
 
     async fn list(
