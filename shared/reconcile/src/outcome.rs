@@ -50,7 +50,9 @@ impl Outcome {
         match twin {
             Some(twin) => {
                 twin.changes.extend(finding.changes);
-                twin.effects.extend(finding.effects);
+                let is_new = |effect: &String| !twin.effects.contains(effect);
+                let effects: Vec<_> = finding.effects.into_iter().filter(is_new).collect();
+                twin.effects.extend(effects);
                 twin.is_routine &= finding.is_routine;
             }
             None => self.findings.push(finding),

@@ -7,6 +7,7 @@ use driftless_reconcile::{
     State, Status,
 };
 use itertools::Itertools;
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::{
@@ -16,7 +17,7 @@ use super::{
 };
 use crate::{
     model::{
-        Batch, Claim, ClaimId, DnsName, Instance, Lifecycle, RecordSet, RecordType, SetKey,
+        Batch, Claim, ClaimId, DnsName, Instance, Lifecycle, RecordSet, RecordType, Series, SetKey,
         SmallMap, Zone, ZoneId,
     },
     undo::{record_state, snapshot},
@@ -81,7 +82,8 @@ pub struct Party<'a> {
     pub changes: Vec<(String, Change)>,
     /// How many of `changes` only follow the instance into service or a slot, or out of service.
     pub fleet_changes: usize,
-    pub takes_a_slot: bool,
+    /// The slots that this plan gives it. Two entries with one series share the slot.
+    pub new_slots: SmallMap<Series, u32>,
 }
 
 /// A holder's records and its claim. They are written together or not at all.
@@ -137,6 +139,19 @@ impl<'a> Party<'a> {
 
     fn standing(&self) -> Standing {
         Standing::of(&self.id, self.instance)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.standing() == Standing::Running
+    }
+
+    /// Whether an exception or its tag is likely to keep it from a new slot. The guard decides.
+    pub fn may_be_snoozed(&self, now: Timestamp) -> bool {
+        let tag = self.instance.and_then(|instance| instance.tags.get(SNOOZE_TAG));
+        let is_excepted =
+            |wanted: &SlotWant<'_>| self.exceptions.iter().any(|(of, _)| *of == wanted.source.name);
+        tag.is_some_and(|until| until.trim().parse().is_ok_and(|until: Timestamp| now < until))
+            || self.slots.iter().any(is_excepted)
     }
 
     pub fn absence_from(&self, entry: &str) -> Option<Absence> {
@@ -209,7 +224,7 @@ impl<'a> Party<'a> {
             claim_name: self.claim_name.clone(),
             batch,
             changes: std::mem::take(&mut self.changes),
-            takes_a_slot: self.takes_a_slot,
+            takes_a_slot: self.new_slots.keys().next().is_some(),
         })
     }
 }

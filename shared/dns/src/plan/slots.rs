@@ -46,7 +46,11 @@ impl<'a> SlotWant<'a> {
             // Two claims list it, and it is as the other one wrote it.
             !view.listing(key).any(|(_, other)| Some(&other.data) == answer.as_ref())
         });
-        own.filter_map(|(key, _)| self.series.slot_of(&key.name)).min()
+        // Another entry may give the instance a name that only happens to be in the series.
+        let ranked = own.filter_map(|(key, line)| {
+            Some((line.entry != self.source.name, self.series.slot_of(&key.name)?))
+        });
+        ranked.min().map(|(_, slot)| slot)
     }
 }
 

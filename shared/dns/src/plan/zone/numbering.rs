@@ -3,7 +3,7 @@
 //! A slot is free if no claim lists it and no record is in its way. So a holder keeps one that was
 //! deleted by hand, and someone else's record costs only its own number.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use driftless_reconcile::{FollowUp, Mode, Status};
 use itertools::Itertools;
@@ -17,54 +17,58 @@ use crate::{
 /// By answer, the names of the records that no claim lists.
 type Unclaimed = HashMap<String, Vec<DnsName>>;
 
+/// How far one entry has looked through one series.
+#[derive(Default)]
+struct Search {
+    passed: u32,
+    /// The first name that it passed for a record which is not an instance's of ours.
+    obstructed: Option<DnsName>,
+}
+
 impl<'a> Arbiter<'a, '_> {
-    /// `parties` come oldest first.
+    /// `parties` come oldest first. One that cannot be written, or cannot answer, takes no slot from
+    /// one that can.
     pub(super) fn number(&mut self, parties: &mut [Party<'a>], mode: Mode) {
+        let now = self.inputs.now;
+        let takers = parties.iter_mut().filter(|party| !party.slots.is_empty());
+        let takers = takers.sorted_by_cached_key(|it| (it.may_be_snoozed(now), !it.is_running()));
         let mut unclaimed = None;
-        // Where each search goes on from. Nothing is freed meanwhile.
-        let mut next: HashMap<(&str, Series), u32> = HashMap::new();
-        for party in parties {
-            // Two entries with one series give an instance one slot.
-            let mut given: HashMap<Series, u32> = HashMap::new();
-            let due = party.slots.extract_if(.., |it| it.source.mode == mode).collect_vec();
-            for wanted in due {
+        // Nothing is freed meanwhile, so each search goes on from where the last one ended.
+        let mut searches: HashMap<(&str, Series), Search> = HashMap::new();
+        for party in takers {
+            for wanted in party.slots.extract_if(.., |it| it.source.mode == mode).collect_vec() {
                 let unclaimed = unclaimed.get_or_insert_with(|| self.unclaimed());
-                let from = next.entry((&wanted.source.name, wanted.series.clone())).or_insert(1);
-                let slot = (given.get(&wanted.series).copied())
+                let search =
+                    searches.entry((&wanted.source.name, wanted.series.clone())).or_default();
+                let slot = (party.new_slots.get(&wanted.series).copied())
                     .or_else(|| slot_pointing_to(&wanted, unclaimed))
-                    .or_else(|| self.lowest_free(party, &wanted, from));
+                    .or_else(|| self.lowest_free(party, &wanted, search));
                 match slot {
                     Some(slot) => {
-                        given.insert(wanted.series.clone(), slot);
+                        party.new_slots.insert(wanted.series.clone(), slot);
                         wanted.at(slot).for_each(|want| self.take(party, want));
                     }
-                    None => self.wait(party, &wanted),
+                    None => self.wait(party, &wanted, search),
                 }
             }
         }
     }
 
-    /// For `adopt`: each instance wants the slot that points to it already, or else one that is stale.
+    /// For `adopt`: each instance wants the slot that points to it already. A slot that points
+    /// elsewhere may be someone's live host, so it is taken only if `adopt` is given its name.
     pub(super) fn number_for_adoption(&mut self, parties: &mut [Party<'a>]) {
         let unclaimed = self.unclaimed();
-        let mut names = unclaimed.values().flatten().unique().collect_vec();
-        let mut rest = Vec::new();
+        let chosen = self.inputs.rules.adopt.iter().flat_map(|it| it.names.iter().flatten());
+        let mut spare: BTreeSet<_> = chosen.cloned().collect();
+        spare.retain(|name| unclaimed.values().flatten().contains(name));
+        let mut wishes = Vec::new();
         for (index, party) in parties.iter_mut().enumerate() {
-            for wanted in std::mem::take(&mut party.slots) {
-                match slot_pointing_to(&wanted, &unclaimed) {
-                    Some(slot) => {
-                        names.retain(|name| **name != wanted.series.name(slot));
-                        wanted.at(slot).for_each(|want| party.want(want));
-                    }
-                    None => rest.push((index, wanted)),
-                }
-            }
+            let slots = std::mem::take(&mut party.slots).into_iter();
+            wishes.extend(slots.map(|it| (slot_pointing_to(&it, &unclaimed), index, it)));
         }
-        let chosen = self.inputs.rules.adopt.as_ref().and_then(|it| it.names.as_ref());
-        names.retain(|name| chosen.is_none_or(|chosen| chosen.contains(*name)));
-        for (index, wanted) in rest {
-            if let Some(slot) = lowest_of(&wanted, names.iter().copied()) {
-                names.retain(|name| **name != wanted.series.name(slot));
+        for (own, index, wanted) in wishes.into_iter().sorted_by_key(|(own, ..)| own.is_none()) {
+            if let Some(slot) = own.or_else(|| lowest_of(&wanted, spare.iter())) {
+                spare.remove(&wanted.series.name(slot));
                 wanted.at(slot).for_each(|want| parties[index].want(want));
             }
         }
@@ -83,26 +87,28 @@ impl<'a> Arbiter<'a, '_> {
         &mut self,
         party: &Party<'_>,
         wanted: &SlotWant<'a>,
-        from: &mut u32,
+        search: &mut Search,
     ) -> Option<u32> {
-        let last = wanted.entry.max_slots.unwrap_or(LAST_SLOT);
-        let found =
-            (*from..=last).find(|slot| wanted.at(*slot).all(|it| self.is_free(party, &it.set)));
-        *from = found.unwrap_or(last) + 1;
-        found
-    }
-
-    fn is_free(&mut self, party: &Party<'_>, set: &RecordSet) -> bool {
-        if self.is_claimed_by_another(party, &set.name) || self.reserved_by(party, set).is_some() {
-            return false;
-        }
-        let is_in_the_way = |live| self.blocks(party, live, set) || live.kind == RecordType::Ns;
-        let is_free = !self.at(&set.name).iter().any(is_in_the_way);
-        if !is_free {
+        while search.passed < wanted.entry.max_slots.unwrap_or(LAST_SLOT) {
+            search.passed += 1;
+            let name = wanted.series.name(search.passed);
+            let mut sets = wanted.at(search.passed).map(|want| want.set);
+            if self.is_claimed_by_another(party, &name) {
+                continue;
+            }
+            if !sets.any(|set| self.is_obstructed(party, &set)) {
+                return Some(search.passed);
+            }
             // There may be many such, and one may point to this very instance.
             self.need_whole_zone();
+            search.obstructed.get_or_insert(name);
         }
-        is_free
+        None
+    }
+
+    fn is_obstructed(&self, party: &Party<'_>, set: &RecordSet) -> bool {
+        let is_in_the_way = |live| self.blocks(party, live, set) || live.kind == RecordType::Ns;
+        self.reserved_by(party, set).is_some() || self.at(&set.name).iter().any(is_in_the_way)
     }
 
     fn is_claimed_by_another(&self, party: &Party<'_>, name: &DnsName) -> bool {
@@ -117,18 +123,22 @@ impl<'a> Arbiter<'a, '_> {
             self.draft.needs.seek(&self.zone.id, want.set.name.clone());
         }
         if !party.wants.contains_key(&want.set.key()) {
-            party.takes_a_slot = true;
             party.want(want.clone());
             self.acquire(party, &want);
         }
     }
 
-    fn wait(&mut self, party: &Party<'_>, wanted: &SlotWant<'_>) {
-        let SlotWant { series, source, entry, .. } = wanted;
-        let last = entry.max_slots.unwrap_or(LAST_SLOT);
-        let why = format!("{series} has no free slot up to {last}; it gets the next that is freed");
-        let code = (Status::Pending, part(series));
-        self.draft.note(self.inputs, &party.resource, &source.name, code, why);
+    fn wait(&mut self, party: &Party<'_>, wanted: &SlotWant<'_>, search: &Search) {
+        let SlotWant { series, source, .. } = wanted;
+        let full = format!("{series} has no free slot up to {}", search.passed);
+        let (status, why) = match &search.obstructed {
+            None => (Status::Pending, format!("{full}; it gets the next that is freed")),
+            Some(name) => {
+                let advice = format!("if that is stale, `driftless adopt {name}` takes it over");
+                (Status::Conflict, format!("{full}, and {name} is someone else's; {advice}"))
+            }
+        };
+        self.draft.note(self.inputs, &party.resource, &source.name, (status, part(series)), why);
         self.draft.outcome.follow_up(&party.resource, FollowUp::Later);
         self.draft.full.insert((self.zone.id.clone(), series.clone()));
     }

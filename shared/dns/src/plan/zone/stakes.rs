@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use driftless_reconcile::{Finding, FollowUp, Kind, Status};
+use itertools::Itertools;
 
 use crate::{
     model::{Batch, Claim, ClaimId, Line, Series, SmallMap, Zone},
@@ -95,10 +96,26 @@ pub fn party_of<'a>(
         batch: Batch::default(),
         changes: Vec::new(),
         fleet_changes: 0,
-        takes_a_slot: false,
+        new_slots: SmallMap::default(),
     };
     merge_wanted_records(inputs, zone, holder, &mut party, draft);
+    drop_disputed_slots(inputs, &mut party, draft);
     Some(party)
+}
+
+/// As for a record that has its name: entries that want one slot's record differently get nothing.
+fn drop_disputed_slots(inputs: Inputs<'_>, party: &mut Party<'_>, draft: &mut Draft) {
+    let firsts =
+        party.slots.iter().flat_map(|it| it.at(1).map(move |want| (it.series.clone(), want)));
+    let firsts = firsts.collect_vec();
+    for [(series, one), (_, other)] in firsts.iter().array_combinations() {
+        if one.set.key() == other.set.key() && !one.set.means_the_same_as(&other.set) {
+            let (first, second) = (&one.source.name, &other.source.name);
+            let why = format!("entries `{first}` and `{second}` disagree about {series}");
+            draft.note(inputs, &party.resource, first, (Status::Conflict, part(series)), why);
+            party.slots.retain(|it| it.series != *series);
+        }
+    }
 }
 
 /// Entries that want one record alike count as one. If they differ, nobody gets their way.

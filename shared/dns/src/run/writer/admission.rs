@@ -29,6 +29,15 @@ impl Writer<'_> {
             let waits = Veto::held(ReasonCode::Part("name".into()), why);
             let successors = admitted.extract_if(.., |successor| successor.follows(&unit));
             withheld.extend(successors.map(|successor| (successor, waits.clone())));
+            if unit.takes_a_slot && veto.code == ReasonCode::OutOfFocus {
+                let why = format!(
+                    "its slot passes to {}; give that as a `--resource` too",
+                    unit.resource
+                );
+                let passes = Veto::held(ReasonCode::Part("name".into()), why);
+                let givers = admitted.extract_if(.., |giver| unit.follows(giver));
+                withheld.extend(givers.map(|giver| (giver, passes.clone())));
+            }
             self.withhold(&unit, veto, permits, round).await;
         }
         if !run.may_write() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use driftless_dns::Adoption;
 use driftless_engine::{Engine, Policy};
 use driftless_lambda::Notifier;
-use driftless_reconcile::{Fault, FollowUp, Intent, Retry, Status};
+use driftless_reconcile::{Fault, Focus, FollowUp, Intent, Located, Retry, Status};
 use driftless_sim::{
     home,
     queue::{BATCH_SIZE, Function, Queue},
@@ -33,6 +33,12 @@ async fn fleet(size: usize, policy: &str) -> Rc<Cloud> {
     cloud.converge(policy).await;
     cloud.route53.take_batches();
     cloud
+}
+
+async fn adopt(cloud: &Rc<Cloud>, policy: &str, names: &[&str]) {
+    let adoption = Rc::new(Adoption::of(names.iter().map(|name| name.parse().unwrap())));
+    let engine = Engine::new(Cloud::policy(policy)).with_dns_adoption(cloud.clone(), adoption);
+    engine.run_all(cloud.session(&home(), Intent::Apply), |_| {}).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -141,12 +147,82 @@ async fn instances_that_were_numbered_by_hand_keep_their_numbers_once_adopted() 
     assert_eq!(statuses(&outcome), [("i-1", Status::Conflict), ("i-2", Status::Conflict)]);
     assert!(reasons(&outcome).contains("`driftless adopt kafka-2.corp.example`"));
 
-    let adoption = Rc::new(Adoption::default());
-    let engine = Engine::new(Cloud::policy(&policy)).with_dns_adoption(cloud.clone(), adoption);
-    engine.run_all(cloud.session(&home(), Intent::Apply), |_| {}).await;
+    adopt(&cloud, &policy, &[]).await;
 
     assert_eq!(statuses(&cloud.converge(&policy).await), []);
     assert_eq!(holders(&cloud), "kafka-1=2 kafka-2=1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slot_that_points_to_nobody_of_ours_is_adopted_only_by_name() {
+    let (cloud, policy) = (cloud(), brokers("max_slots: 1"));
+    cloud.route53.put("Z1", record("kafka-1.corp.example", "A", 60, &["10.9.9.99"]));
+    let outcome = settle(&cloud, &policy, &launch(&cloud, 1)).await;
+    assert_eq!(statuses(&outcome), [("i-1", Status::Conflict)]);
+    assert!(reasons(&outcome).contains("`driftless adopt kafka-1.corp.example`"));
+
+    adopt(&cloud, &policy, &[]).await;
+    assert_eq!(holders(&cloud), "kafka-1=99");
+
+    adopt(&cloud, &policy, &["kafka-1.corp.example"]).await;
+    assert_eq!(holders(&cloud), "kafka-1=1");
+    cloud.assert_settled(&policy).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_freed_slot_passes_over_instances_that_are_snoozed_excepted_or_stopped() {
+    let exception = "exceptions: [{entries: [brokers], match: {ids: i-3}, reason: test}]";
+    let policy = brokers("max_slots: 1, on_stop: keep") + exception;
+    let cloud = fleet(5, &policy).await;
+    cloud.instances.tag("i-2", "driftless:snooze-until", "2026-01-02T00:00:00Z");
+    cloud.instances.stop("i-4");
+
+    cloud.instances.terminate("i-1");
+    settle(&cloud, &policy, "i-1").await;
+
+    assert_eq!(holders(&cloud), "kafka-1=5");
+    assert_eq!(cloud.route53.take_batches().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_command_that_leaves_the_successor_out_does_not_delete_its_slot() {
+    let policy = brokers("max_slots: 1");
+    let cloud = fleet(2, &policy).await;
+    cloud.instances.terminate("i-1");
+    let (mut engine, mut focus) = (cloud.engine(&policy), Focus::default());
+    focus.resources = [Located { kind: Kind::Dns, scope: home(), resource: "i-1".into() }].into();
+    engine.focus_on(focus);
+
+    let outcome = engine.run_all(cloud.session(&home(), Intent::Apply), |_| {}).await;
+
+    assert_eq!(holders(&cloud), "kafka-1=1");
+    assert!(reasons(&outcome).contains("its slot passes to i-2"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_entrys_name_in_the_series_does_not_renumber_its_holder() {
+    let cloud = fleet(2, &brokers("")).await;
+    cloud.instances.terminate("i-1");
+    let alias = ", {name: alias, match: {ids: i-2}, zone: corp.example, record: kafka-1}]";
+
+    cloud.converge(&brokers("").replace("]\n", alias)).await;
+
+    assert_eq!(holders(&cloud), "kafka-1=2 kafka-2=2");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_second_entry_for_a_series_agrees_in_silence_or_is_a_conflict() {
+    let twin = |keys| {
+        let entry = format!(
+            ", {{name: twin, match: {{all: true}}, zone: corp.example, record: 'kafka-{{slot}}', {keys}}}]"
+        );
+        brokers("").replace("]\n", &entry)
+    };
+    for (keys, status) in [("mode: report", Status::Repaired), ("ttl: 5", Status::Conflict)] {
+        let cloud = cloud();
+        launch(&cloud, 1);
+        assert_eq!(statuses(&cloud.converge(&twin(keys)).await), [("i-1", status)]);
+    }
 }
 
 #[tokio::test(start_paused = true)]
