@@ -50,6 +50,13 @@ Parameters:
     MinValue: 1
     MaxValue: 168
     Description: Whole hours without a sweep that raise an alarm. Longer than SweepSchedule.
+  Monitoring:
+    Type: String
+    Default: full
+    AllowedValues: [full, essential]
+    Description: >-
+      `essential` keeps only the alarms on failures, dead letters and a missing sweep. It has no
+      dashboard and one metric, which saves about $11 a month.
   FunctionMemoryMb:
     Type: Number
     Default: 256
@@ -176,6 +183,8 @@ Conditions:
   HasSpokeAccounts: !Not [!Equals [!Select [0, !Ref SpokeAccounts], ""]]
   HasSpokes: !Or [!Condition HasOrganization, !Condition HasSpokeAccounts]
   HasSites: !Equals [!Ref CreateSitesFunction, "true"]
+  HasFullMonitoring: !Equals [!Ref Monitoring, full]
+  HasSitesAndFullMonitoring: !And [!Condition HasSites, !Condition HasFullMonitoring]
   HasSiteSecrets: !Not [!Equals [!Select [0, !Ref SiteSecretArns], ""]]
   HasSiteKeys: !Not [!Equals [!Select [0, !Ref SiteKeyArns], ""]]
   HasSiteSubnets: !Not [!Equals [!Select [0, !Ref SiteSubnetIds], ""]]
@@ -246,6 +255,7 @@ Resources:
           DRIFTLESS_LEDGER_TABLE: !Ref Ledger
           DRIFTLESS_TOPIC_ARN: !Ref Topic
           DRIFTLESS_STACK: !Ref AWS::StackName
+          DRIFTLESS_MONITORING: !Ref Monitoring
           DRIFTLESS_SPOKE_ROLE: !Ref SpokeRoleName
       Events:
         Queue:
@@ -521,6 +531,7 @@ Resources:
           DRIFTLESS_LEDGER_TABLE: !Ref Ledger
           DRIFTLESS_TOPIC_ARN: !Ref Topic
           DRIFTLESS_STACK: !Ref AWS::StackName
+          DRIFTLESS_MONITORING: !Ref Monitoring
           DRIFTLESS_SPOKE_ROLE: !Ref SpokeRoleName
       Events:
         Queue:
@@ -865,6 +876,7 @@ Resources:
           DRIFTLESS_LEDGER_TABLE: !Ref Ledger
           DRIFTLESS_TOPIC_ARN: !Ref Topic
           DRIFTLESS_STACK: !Ref AWS::StackName
+          DRIFTLESS_MONITORING: !Ref Monitoring
           DRIFTLESS_SPOKE_ROLE: !Ref SpokeRoleName
       Events:
         Queue:
@@ -1110,6 +1122,7 @@ Resources:
           DRIFTLESS_LEDGER_TABLE: !Ref Ledger
           DRIFTLESS_TOPIC_ARN: !Ref Topic
           DRIFTLESS_STACK: !Ref AWS::StackName
+          DRIFTLESS_MONITORING: !Ref Monitoring
       Events:
         Queue:
           Type: SQS
@@ -1241,6 +1254,7 @@ Resources:
           DRIFTLESS_SITES_QUEUE_URL: !If [HasSites, !Ref SitesQueue, !Ref AWS::NoValue]
           DRIFTLESS_LEDGER_TABLE: !Ref Ledger
           DRIFTLESS_STACK: !Ref AWS::StackName
+          DRIFTLESS_MONITORING: !Ref Monitoring
       Events:
         Queue:
           Type: SQS
@@ -1617,6 +1631,7 @@ Resources:
   # One for each function. Two retries, each after a VisibilityTimeout, stay under 1800 seconds.
   DnsOldMessagesAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasFullMonitoring
     Properties:
       AlarmDescription: A message has waited 30 minutes for the dns function.
       AlarmActions: [!Ref Topic]
@@ -1632,6 +1647,7 @@ Resources:
 
   NetworkOldMessagesAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasFullMonitoring
     Properties:
       AlarmDescription: A message has waited 30 minutes for the network function.
       AlarmActions: [!Ref Topic]
@@ -1647,6 +1663,7 @@ Resources:
 
   RdsOldMessagesAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasFullMonitoring
     Properties:
       AlarmDescription: A message has waited 30 minutes for the rds function.
       AlarmActions: [!Ref Topic]
@@ -1662,7 +1679,7 @@ Resources:
 
   SitesOldMessagesAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasSites
+    Condition: HasSitesAndFullMonitoring
     Properties:
       AlarmDescription: A message has waited 30 minutes for the sites function.
       AlarmActions: [!Ref Topic]
@@ -1678,6 +1695,7 @@ Resources:
 
   SweepOldMessagesAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasFullMonitoring
     Properties:
       AlarmDescription: A message has waited 30 minutes for the sweep function.
       AlarmActions: [!Ref Topic]
@@ -1693,6 +1711,7 @@ Resources:
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
+    Condition: HasFullMonitoring
     Properties:
       DashboardName: !Sub ${AWS::StackName}-${AWS::Region} # Dashboards are global.
       # In a list of metrics, "..." repeats the row above up to its last value.

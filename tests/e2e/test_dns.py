@@ -178,3 +178,13 @@ def test_adopt_takes_a_foreign_record_unless_it_is_marked(aws, vpc, zone, cli, p
         "k8s.corp.example": ["10.9.9.9"],
         "web.corp.example": [instance.address],
     }
+
+
+def test_essential_monitoring_publishes_only_the_stacks_failures(aws, vpc, zone, function):
+    dns = function("dns", hosts(), env={"DRIFTLESS_MONITORING": "essential"})
+
+    logs = dns.invoke(events.instance_state(aws.launch(vpc, WEB).id, "running")).logs
+
+    [[directive]] = [line["_aws"]["CloudWatchMetrics"] for line in logs.entries("metrics")]
+    assert directive["Dimensions"] == [["Stack"]]
+    assert [metric["Name"] for metric in directive["Metrics"]] == ["Failures"]

@@ -304,6 +304,16 @@ def test_nothing_is_tied_to_one_partition(path):
     assert set(re.findall(r"([\w.-]*)\.amazonaws\.com", text)) <= the_same_everywhere
 
 
+def test_essential_monitoring_keeps_the_alarms_on_failures_dead_letters_and_the_sweep():
+    resources = hub(**SITES, Monitoring="essential")
+
+    alarms = {re.sub(r"^\w+(?=DeadLetters)", "", it) for it in of_type(resources, "CloudWatch::Alarm")}
+    assert alarms == {"FailuresAlarm", "SweepMissingAlarm", "UndeliveredAlarm", "DeadLettersAlarm"}
+    assert of_type(resources, "CloudWatch::Dashboard") == {}
+    for function in of_type(resources, "Serverless::Function").values():
+        assert function["Environment"]["Variables"]["DRIFTLESS_MONITORING"] == "essential"
+
+
 def test_alarms_reach_the_topic_and_only_a_missing_sweep_breaches_without_data():
     alarms = of_type(hub(**SITES), "CloudWatch::Alarm")
 

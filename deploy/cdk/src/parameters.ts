@@ -16,6 +16,8 @@ export interface StackSettings {
   readonly sweepSchedule?: string;
   /** Whole hours without a sweep that raise an alarm: longer than `sweepSchedule`. */
   readonly sweepAlarmHours?: number;
+  /** `essential` keeps only the alarms on failures, dead letters and a missing sweep. */
+  readonly monitoring?: "full" | "essential";
   /** Each function's memory, in whole MB from 128 to 10,240. Lambda gives CPU in proportion. */
   readonly functionMemoryMb?: number;
   /** The organisation whose accounts may forward events to this stack. */
@@ -52,6 +54,7 @@ export const PARAMETERS: Record<keyof Settings, string> = {
   rdsMonitoringRoleArn: "RdsMonitoringRoleArn",
   sweepSchedule: "SweepSchedule",
   sweepAlarmHours: "SweepAlarmHours",
+  monitoring: "Monitoring",
   functionMemoryMb: "FunctionMemoryMb",
   organizationId: "OrganizationId",
   spokeAccounts: "SpokeAccounts",

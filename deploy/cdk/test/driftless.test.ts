@@ -29,6 +29,7 @@ const EVERY_SETTING: Required<StackSettings> = {
   rdsMonitoringRoleArn: "arn:aws:iam::111111111111:role/monitoring",
   sweepSchedule: "rate(1 hour)",
   sweepAlarmHours: 3,
+  monitoring: "essential",
   functionMemoryMb: 1024,
   organizationId: "o-abcdefghij",
   spokeAccounts: ["222222222222", "333333333333"],

@@ -1,6 +1,9 @@
 //! Log lines in CloudWatch's embedded metric format. Dashboards and alarms rely on these names.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env,
+};
 
 use driftless_reconcile::{Kind, Outcome, Status, Targets};
 use jiff::Timestamp;
@@ -13,6 +16,9 @@ use crate::finished::Finished;
 pub(crate) const TARGET: &str = "driftless_metrics";
 /// CloudWatch drops a line that has more.
 const VALUES_PER_METRIC: usize = 100;
+/// `essential` keeps only the one metric that an alarm reads, as CloudWatch charges for each.
+const MONITORING_VARIABLE: &str = "DRIFTLESS_MONITORING";
+const FAILURES: &str = "Failures";
 const EVENT_TO_REPAIR: &str = "EventToRepair";
 
 /// The value of the `Stack` dimension, which must not be empty.
@@ -44,7 +50,7 @@ pub(crate) fn of_runs(stack: &str, now: Timestamp, runs: &[Finished<'_>]) {
             ("Drift", count(&[Status::Drifted, Status::Conflict])),
             ("Repairs", count(&[Status::Repaired])),
             ("Held", count(&[Status::Held])),
-            ("Failures", count(&[Status::Failed])),
+            (FAILURES, count(&[Status::Failed])),
         ];
         emit(stack, Some(kind), now, "Count", &counts);
         let times: Vec<_> = runs.iter().flat_map(|run| &run.repair_times).collect();
@@ -57,7 +63,7 @@ pub(crate) fn of_runs(stack: &str, now: Timestamp, runs: &[Finished<'_>]) {
 /// Of the ledger, the topic or the queue, which no finding shows. CloudWatch adds them to the others.
 pub(crate) fn of_own_failures(stack: &str, kind: Option<Kind>, now: Timestamp, failures: usize) {
     if failures > 0 {
-        emit(stack, kind, now, "Count", &[("Failures", json!(failures))]);
+        emit(stack, kind, now, "Count", &[(FAILURES, json!(failures))]);
     }
 }
 
@@ -66,16 +72,20 @@ pub(crate) fn of_sweep(stack: &str, now: Timestamp) {
 }
 
 fn emit(stack: &str, kind: Option<Kind>, now: Timestamp, unit: &str, values: &[(&str, Value)]) {
+    let is_full = env::var(MONITORING_VARIABLE).ok().is_none_or(|it| it != "essential");
     let mut line = json!({"Stack": stack});
     let mut dimensions = vec![vec!["Stack"]];
     if let Some(kind) = kind {
         line["Kind"] = json!(kind);
-        dimensions.push(vec!["Stack", "Kind"]);
+        dimensions.extend(is_full.then(|| vec!["Stack", "Kind"]));
     }
     let mut metrics = Vec::new();
     for (name, value) in values {
         line[name] = value.clone();
-        metrics.push(json!({"Name": name, "Unit": unit}));
+        metrics.extend((is_full || *name == FAILURES).then(|| json!({"Name": name, "Unit": unit})));
+    }
+    if metrics.is_empty() {
+        return;
     }
     let directive = json!({"Namespace": "Driftless", "Dimensions": dimensions, "Metrics": metrics});
     line["_aws"] = json!({"Timestamp": now.as_millisecond(), "CloudWatchMetrics": [directive]});
