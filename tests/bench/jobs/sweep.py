@@ -21,7 +21,7 @@ def measure(lab: Lab) -> Result:
     targets = [
         _only_pages([small, large]),
         Target("CPU grows at most 12x", f"{growth:.1f}x", growth <= 12),
-        at_most(100, "MiB", large.peak_mib),
+        at_most(64, "MiB", large.peak_mib),
     ]
     return Result("Sweep with no drift, A and PTR", [small, large], targets)
 

@@ -46,5 +46,5 @@ def measure(lab: Lab) -> Result:
 
     ours, peer = lab.compare(RUNS, {OURS: driftless, "octoDNS": octodns})
     # One of them looks for the default stack, so that `apply` can warn of a pause.
-    targets = [less_cpu(20, ours, peer), at_most(11, "requests", ours.requests)]
+    targets = [less_cpu(30, ours, peer), at_most(11, "requests", ours.requests)]
     return Result(f"Sync {SIZE} instances, A and PTR", [ours, peer], targets)

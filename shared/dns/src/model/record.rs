@@ -156,6 +156,7 @@ impl RecordSet {
     /// The TTL is left out, so that editing it alone does not disown a record.
     pub fn fingerprint(&self) -> String {
         let answer = match &self.content {
+            Content::Values { values, .. } if let [only] = &values[..] => self.kind.normalise(only),
             Content::Values { values, .. } => {
                 values.iter().map(|value| self.kind.normalise(value)).sorted().join("\n")
             }

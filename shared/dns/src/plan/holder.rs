@@ -74,7 +74,7 @@ pub struct Holder<'a> {
     /// Records that the policy wants where nobody would see them. They stay as they are.
     pub hidden: Vec<(&'a Zone, SetKey)>,
     /// Addresses that it has, or that its claims say it had: the clue to its reverse zones.
-    pub addresses: BTreeSet<IpAddr>,
+    pub addresses: Vec<IpAddr>,
 }
 
 pub fn all<'a>(inputs: Inputs<'a>, draft: &mut Draft) -> Holders<'a> {

@@ -84,6 +84,8 @@ pub struct Party<'a> {
     pub fleet_changes: usize,
     /// The slots that this plan gives it. Two entries with one series share the slot.
     pub new_slots: SmallMap<Series, u32>,
+    /// The names that its claim gives up though their records are gone already.
+    pub vacated: Vec<DnsName>,
 }
 
 /// A holder's records and its claim. They are written together or not at all.
@@ -105,6 +107,8 @@ pub struct Unit {
     pub changes: Vec<(String, Change)>,
     /// Another run may have chosen the same slot, and then a new plan chooses the next.
     pub takes_a_slot: bool,
+    /// As in [`Party`].
+    pub vacated: Vec<DnsName>,
 }
 
 impl<'a> Party<'a> {
@@ -225,6 +229,7 @@ impl<'a> Party<'a> {
             batch,
             changes: std::mem::take(&mut self.changes),
             takes_a_slot: self.new_slots.keys().next().is_some(),
+            vacated: std::mem::take(&mut self.vacated),
         })
     }
 }
@@ -272,16 +277,24 @@ impl Unit {
                 && set.name != self.claim_name
                 && self.batch.creates.iter().all(|created| created.name != set.name)
         };
-        self.batch.deletes.iter().filter(is_contestable).map(|set| &set.name)
+        self.batch
+            .deletes
+            .iter()
+            .filter(is_contestable)
+            .map(|set| &set.name)
+            .chain(self.vacated.iter().filter(|name| !name.is_reverse()))
     }
 
-    /// Whether it creates a record that can exist only once `other` has deleted one.
+    /// Whether it creates a record that can exist only once `other` has deleted one, or takes a slot
+    /// that `other` still claims.
     pub fn follows(&self, other: &Self) -> bool {
         let is_shared = |set: &RecordSet| set.set_id().is_some();
         let pairs = self.batch.creates.iter().cartesian_product(&other.batch.deletes);
-        pairs
-            .into_iter()
-            .any(|(new, old)| new.name == old.name && !(is_shared(new) && is_shared(old)))
+        let is_vacated = |new: &RecordSet| other.vacated.contains(&new.name);
+        (self.takes_a_slot && self.batch.creates.iter().any(is_vacated))
+            || pairs
+                .into_iter()
+                .any(|(new, old)| new.name == old.name && !(is_shared(new) && is_shared(old)))
     }
 }
 

@@ -35,7 +35,8 @@ pub fn put_aliases_last(units: &mut [Unit]) {
 /// Groups hand-overs. Within a group, units that create the least come first.
 pub fn group(units: &[Unit]) -> Vec<Group<'_>> {
     let deletions = units.iter().enumerate().flat_map(|(index, unit)| {
-        unit.batch.deletes.iter().map(move |set| (&set.name, (index, unit)))
+        let names = unit.batch.deletes.iter().map(|set| &set.name).chain(&unit.vacated);
+        names.map(move |name| (name, (index, unit)))
     });
     let deleters: HashMap<&DnsName, Vec<(usize, &Unit)>> = deletions.into_group_map();
     let mut labels = (0..units.len()).collect_vec();

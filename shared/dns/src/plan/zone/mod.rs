@@ -8,7 +8,7 @@ mod stakes;
 
 use driftless_reconcile::{Finding, IN_REPORT_MODE, Kind, Mode, Status};
 use itertools::Itertools;
-use ownership::Arbiter;
+use ownership::{Arbiter, is_in_step};
 use reads::reads_needed;
 use stakes::{keep_for_successor, party_of};
 
@@ -37,7 +37,16 @@ pub fn plan<'a>(inputs: Inputs<'a>, zone: &'a Zone, holders: &mut Holders<'a>, d
     if inputs.survey.is_sweep {
         add_orphans(inputs, zone, view, holders, draft);
     }
-    let party = |(id, holder)| party_of(inputs, zone, view, id, holder, draft);
+    let party = |(id, holder): (_, &mut Holder<'a>)| {
+        let mut party = party_of(inputs, zone, view, id, holder, draft)?;
+        // In a sweep that is nearly every one, and keeping them all would take much of its memory.
+        if inputs.rules.adopt.is_none() && is_in_step(zone, view, &party) {
+            party.won.extend(party.wants.keys().cloned());
+            take_results(zone, holder, party);
+            return None;
+        }
+        Some(party)
+    };
     let mut parties = holders.iter_mut().filter_map(party).collect_vec();
     let place = inputs.survey.catalog.place_of(zone);
     parties.iter_mut().for_each(|party| party.place.clone_from(&place));

@@ -140,7 +140,10 @@ impl<'a, 'd> Arbiter<'a, 'd> {
                     self.note(party, &source, &key, Status::Conflict, why);
                 }
                 // The name may have been read just before the batch that made this claim.
-                None => self.need_whole_zone(),
+                None => {
+                    self.need_whole_zone();
+                    party.vacated.push(key.name.clone());
+                }
             }
             self.disclaim(party, &source, &key);
         }
@@ -239,8 +242,7 @@ impl<'a, 'd> Arbiter<'a, 'd> {
     /// Reports a name that resolvers would look for elsewhere. A seek shows only a delegation of
     /// the name itself, so one further up waits for the sweep.
     fn is_delegated(&mut self, party: &Party<'_>, want: &Want<'_>) -> bool {
-        let mut names = want.set.name.and_parents().take_while(|name| *name != self.zone.name);
-        let cut = names.find(|name| self.at(name).iter().any(|set| set.kind == RecordType::Ns));
+        let cut = delegation(self.zone, self.view, &want.set.name);
         cut.inspect(|cut| {
             let why = format!("{cut} is delegated, so nobody would see {}", want.set.key());
             self.note(party, want.source, &want.set.key(), Status::Conflict, why);
@@ -412,6 +414,26 @@ impl<'a, 'd> Arbiter<'a, 'd> {
             .findings
             .push(finding.for_entry(&source.name).because(why).coded(part(key)));
     }
+}
+
+/// Whether the party has all that it wants and nothing else, so that the arbiter would leave it be.
+pub fn is_in_step(zone: &Zone, view: &ZoneView, party: &Party<'_>) -> bool {
+    let has = |((key, want), line): ((&SetKey, &Want<'_>), &Line)| {
+        let live = view.at(&key.name).iter().find(|set| set.has_key(key));
+        live.is_some_and(|live| is_as_written(live, line) && live.means_the_same_as(&want.set))
+            && line.entry == want.source.name
+            && delegation(zone, view, &key.name).is_none()
+    };
+    party.bans.is_empty()
+        && party.slots.is_empty()
+        && party.wants.keys().eq(party.claim.lines.keys())
+        && party.wants.iter().zip(party.claim.lines.values()).all(has)
+}
+
+/// The name at or above `name` that the zone delegates. No plan writes an NS record.
+fn delegation(zone: &Zone, view: &ZoneView, name: &DnsName) -> Option<DnsName> {
+    let mut names = name.and_parents().take_while(|name| *name != zone.name);
+    names.find(|name| view.at(name).iter().any(|set| set.kind == RecordType::Ns))
 }
 
 fn is_as_written(set: &RecordSet, line: &Line) -> bool {

@@ -50,9 +50,11 @@ pub fn party_of<'a>(
             return None;
         }
     }
-    holder
-        .addresses
-        .extend(claim.lines.values().filter_map(|line| line.data.parse::<std::net::IpAddr>().ok()));
+    for address in claim.lines.values().filter_map(|line| line.data.parse().ok()) {
+        if !holder.addresses.contains(&address) {
+            holder.addresses.push(address);
+        }
+    }
 
     // An entry whose zone is unknown may also be the new name of one that has left the policy.
     let is_undecided = |entry: &str| {
@@ -97,6 +99,7 @@ pub fn party_of<'a>(
         changes: Vec::new(),
         fleet_changes: 0,
         new_slots: SmallMap::default(),
+        vacated: Vec::new(),
     };
     merge_wanted_records(inputs, zone, holder, &mut party, draft);
     drop_disputed_slots(inputs, &mut party, draft);

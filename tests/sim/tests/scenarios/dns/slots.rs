@@ -185,6 +185,23 @@ async fn a_freed_slot_passes_over_instances_that_are_snoozed_excepted_or_stopped
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_slot_whose_record_is_gone_passes_on_only_with_its_claim() {
+    let policy = brokers("max_slots: 1");
+    let cloud = fleet(2, &policy).await;
+    cloud.route53.remove("Z1", "kafka-1.corp.example");
+    cloud.instances.stop("i-1");
+    cloud.instances.tag("i-1", "driftless:snooze-until", "2026-01-02T00:00:00Z");
+    cloud.converge(&policy).await;
+    assert_eq!(holders(&cloud), "");
+
+    cloud.instances.terminate("i-1");
+    settle(&cloud, &policy, "i-1").await;
+
+    assert_eq!(holders(&cloud), "kafka-1=2");
+    assert_eq!(cloud.route53.take_batches().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_command_that_leaves_the_successor_out_does_not_delete_its_slot() {
     let policy = brokers("max_slots: 1");
     let cloud = fleet(2, &policy).await;
