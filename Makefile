@@ -16,7 +16,7 @@ STAMPS := $(foreach tool,$(TOOLS),$(call stamp,$(tool)))
 PEER_STAMPS := $(foreach peer,$(PEERS),$(call stamp,$(peer)))
 
 .PHONY: help build dist demo bench test e2e cdk lint workflows tools lock
-.PHONY: ci cargo-test clippy conformance fuzz interop lint-text replay sabotage soak
+.PHONY: ci cargo-test clippy conformance fuzz interop lint-text manual replay sabotage soak
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -76,6 +76,9 @@ interop: build tools $(TOFU_ENV)/bin/tofu $(call stamp,prowler) ## Run beside Op
 $(TOFU_ENV)/bin/tofu:
 	micromamba create -q -y -p $(TOFU_ENV) -c conda-forge \
 		opentofu=$(TOFU_VERSION) terraform-provider-aws=$(PROVIDER_VERSION)
+
+manual: build tools ## Write the parts of docs/ that come from the command line
+	@PYTHONPATH=tests exec $(BIN)/python -m manual
 
 CASES := 20000
 fuzz: ## Run the parsers' properties on CASES inputs each; SEED=N replays a run

@@ -11,14 +11,7 @@ from harness.site import WORK_ITEM
 
 @pytest.fixture
 def trail(aws):
-    cloudtrail = aws.client("cloudtrail")
-    aws.client("s3").create_bucket(Bucket="trail")
-    cloudtrail.create_trail(Name="main", S3BucketName="trail", IsMultiRegionTrail=True)
-    cloudtrail.put_event_selectors(
-        TrailName="main",
-        EventSelectors=[{"ReadWriteType": "WriteOnly", "IncludeManagementEvents": True}],
-    )
-    cloudtrail.start_logging(Name="main")
+    cloudtrail = aws.start_trail("main")
     yield cloudtrail
     cloudtrail.delete_trail(Name="main")
 

@@ -7,7 +7,6 @@ stack, as a StackSet would put them.
 import json
 import re
 import shlex
-import textwrap
 from itertools import pairwise
 from string import Template
 
@@ -22,8 +21,8 @@ from harness.names import ACCOUNT_ID as HUB
 from harness.names import ROOT
 
 MEMBER = "444455556666"
-STEPS = (ROOT / "docs/deployment.md").read_text().split("## An organisation")[1].split("\n## ")[0]
-COMMANDS, POLICY = map(textwrap.dedent, re.findall(r"```\w+\n(.*?)```", STEPS, re.S))
+STEPS = (ROOT / "docs/guides/organisation.md").read_text()
+COMMANDS, POLICY, _ = re.findall(r"```\w+\n(.*?)```", STEPS, re.S)
 DATABASES = "rds: [{name: safe, match: {all: true}, deletion_protection: true}]\n"
 
 

@@ -135,9 +135,8 @@ def test_the_spoke_role_has_exactly_what_the_workers_have(narrowing):
 
 def test_read_only_keeps_every_read_and_no_write():
     every = {action for action, _ in governed(hub(RdsMonitoringRoleArn="monitor"))}
-    reads = {
-        action for action in every if re.match(r"(ec2|rds|route53):(Describe|Get|List)", action)
-    }
+    is_read = re.compile(r"(autoscaling|ec2|rds|route53):(Describe|Get|List)").match
+    reads = set(filter(is_read, every))
 
     for stack in (
         hub(ReadOnly="true", RdsMonitoringRoleArn="monitor"),
@@ -263,7 +262,7 @@ def test_alarms_follow_the_time_between_sweeps():
 
 def test_keys_are_used_only_through_rds():
     _, writes = hub()["RdsRole"]["Properties"]["Policies"]
-    modify, keys = writes["PolicyDocument"]["Statement"]
+    modify, *_, keys = writes["PolicyDocument"]["Statement"]
 
     assert keys["Condition"] == {"StringLike": {"kms:ViaService": "rds.*"}}
     types = {arn.split(":")[5] for arn in modify["Resource"]}
@@ -307,7 +306,9 @@ def test_nothing_is_tied_to_one_partition(path):
 def test_essential_monitoring_keeps_the_alarms_on_failures_dead_letters_and_the_sweep():
     resources = hub(**SITES, Monitoring="essential")
 
-    alarms = {re.sub(r"^\w+(?=DeadLetters)", "", it) for it in of_type(resources, "CloudWatch::Alarm")}
+    alarms = {
+        re.sub(r"^\w+(?=DeadLetters)", "", it) for it in of_type(resources, "CloudWatch::Alarm")
+    }
     assert alarms == {"FailuresAlarm", "SweepMissingAlarm", "UndeliveredAlarm", "DeadLettersAlarm"}
     assert of_type(resources, "CloudWatch::Dashboard") == {}
     for function in of_type(resources, "Serverless::Function").values():
@@ -412,7 +413,7 @@ def test_one_parameter_sets_the_memory_of_every_function(parameters, memory):
 
 
 def test_every_parameter_is_documented():
-    page = (ROOT / "docs/stack.md").read_text()
+    page = (ROOT / "docs/parameters.md").read_text()
 
     names = [name for template in PARSED.values() for name in template["Parameters"]]
     assert [name for name in names if f"| `{name}` |" not in page] == []

@@ -285,6 +285,16 @@ class Account:
 
     # The ledger
 
+    def start_trail(self, name: str) -> Any:
+        """One that logs writes in every region. Returns the CloudTrail client."""
+        cloudtrail = self.client("cloudtrail")
+        self.client("s3").create_bucket(Bucket="trail")
+        cloudtrail.create_trail(Name=name, S3BucketName="trail", IsMultiRegionTrail=True)
+        selector = {"ReadWriteType": "WriteOnly", "IncludeManagementEvents": True}
+        cloudtrail.put_event_selectors(TrailName=name, EventSelectors=[selector])
+        cloudtrail.start_logging(Name=name)
+        return cloudtrail
+
     @contextmanager
     def ledger_table(self, name: str) -> Iterator[str]:
         """An empty table for the block, without a stack. Yields its name."""

@@ -107,7 +107,7 @@ impl FromYaml for &'static Control {
         let id = String::read(node, problems)?;
         Control::find(id.trim()).or_else(|| {
             let message = format!("`{id}` is not a control on groups, ACLs or RDS");
-            let help = "write an id such as `EC2.13`; docs/controls.md lists them";
+            let help = "write an id such as `EC2.13`; docs/control-list.md lists them";
             problems.refuse(Problem::new(node.span, message).help(help))
         })
     }

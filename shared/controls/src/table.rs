@@ -230,7 +230,7 @@ mod tests {
         };
         let table = CONTROLS.iter().map(line).join("\n");
 
-        let manual = include_str!("../../../docs/controls.md");
-        assert!(manual.contains(&table), "docs/controls.md should have:\n{table}");
+        let manual = include_str!("../../../docs/control-list.md");
+        assert!(manual.contains(&table), "docs/control-list.md should have:\n{table}");
     }
 }

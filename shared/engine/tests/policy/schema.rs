@@ -32,6 +32,8 @@ fn every_key_is_in_the_manual() {
     let docs = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs")).unwrap();
     let files = docs.map(|file| file.unwrap().path());
     let pages = files.filter(|path| path.extension().is_some_and(|ending| ending == "md"));
+    // That page is made from the schema, and explains no key in its setting.
+    let pages = pages.filter(|page| !page.ends_with("keys.md"));
     let manual: String = pages.map(|page| fs::read_to_string(page).unwrap()).collect();
     let is_documented = |key: &str| {
         [format!("`{key}`"), format!("`{key}:"), format!("{{{key}:"), format!(" {key}:")]
