@@ -37,7 +37,8 @@ def member(instance: str, what: str) -> Event:
 
 
 def spot_warning(instance: str) -> Event:
-    event = sample("spot-interruption") | {"time": _now()}
+    event = sample("spot-interruption")
+    event["time"] = _now()
     event["detail"]["instance-id"] = instance
     return event
 
