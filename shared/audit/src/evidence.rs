@@ -71,7 +71,12 @@ impl Evidence {
         evidence.results.sort_by_cached_key(|row| {
             let place = row.title.and(CONTROLS.iter().position(|it| it.id == row.control));
             let place = place.unwrap_or(CONTROLS.len());
-            (place, row.control.clone(), row.scope.clone(), row.resource.clone(), row.entry.clone())
+            (place, row.control.clone(), row.scope.clone(), row.resource.clone(), row.result)
+        });
+        // Two entries can have one control. A resource counts once under it, with its worse result.
+        evidence.results.dedup_by(|one, other| {
+            let place = |row: &Row| (row.control.clone(), row.scope.clone(), row.resource.clone());
+            one.title.is_some() && place(one) == place(other)
         });
         evidence
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Repairer, admission::Admission, surprise::is_explained};
-use crate::{Change, CloudError, Fault, Item, Lag, Plan, Record, Run, Status, Verdict, Veto};
+use crate::{Change, CloudError, Fault, Item, Lag, Mode, Plan, Record, Run, Status, Verdict, Veto};
 
 /// Plans made for one resource before a lost race counts as a failure.
 const ATTEMPTS: usize = 4;
@@ -73,6 +73,15 @@ impl<Edit> Ending<Edit> {
             }
             planned == 0 || !item.changes.is_empty()
         });
+    }
+
+    /// Drops what an entry in report mode found, if another entry's repair has ended it.
+    pub fn take_mended_from(&self, plan: &mut Plan<Edit>) {
+        let Some(remaining) = self.remaining.as_ref().filter(|_| !self.is_untouched) else {
+            return;
+        };
+        let is_left = |item: &Item<Edit>| remaining.items.iter().any(|it| it.source == item.source);
+        plan.items.retain(|item| item.source.mode == Mode::Enforce || is_left(item));
     }
 
     fn has_more_failures_than(&self, first: &Plan<Edit>) -> bool {

@@ -186,6 +186,7 @@ impl<'a, R: Repairer> Case<'a, R> {
         };
         let repair_id = record.finish(self.run, vec![fate]).await.pop().flatten();
         ending.take_refused_from(&mut plan);
+        ending.take_mended_from(&mut plan);
         self.report(&plan, |case, item, finding| Finding {
             repair_id: repair_id.clone(),
             ..case.written(item, finding, &ending)

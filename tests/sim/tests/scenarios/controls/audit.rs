@@ -173,3 +173,15 @@ async fn an_entry_that_selects_nothing_at_all_gets_a_warning() {
     let mistyped = audit(&cloud, &text.replace("all: true", "name: wbe")).await;
     assert_eq!(mistyped.warnings, ["the entry `base` matches nothing"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_control_that_one_entry_reports_and_another_enforces_counts_once_and_ends_with_its_repair()
+ {
+    let cloud = Cloud::new();
+    cloud.groups.add("sg-1", "web", &["tcp 22 22 0.0.0.0/0"]);
+    let text = "controls: [{name: base, mode: report, match: {all: true}, ids: EC2.13},
+        {name: repairs, match: {all: true}, ids: EC2.13}]";
+
+    assert_eq!(results(&audit(&cloud, text).await), ["EC2.13 sg-1 fail"]);
+    assert_eq!(statuses(&cloud.converge(text).await), [("sg-1", Repaired)]);
+}
