@@ -143,6 +143,7 @@ impl<'a, 'd> Arbiter<'a, 'd> {
                 None => {
                     self.need_whole_zone();
                     party.vacated.push(key.name.clone());
+                    party.fleet_changes += usize::from(party.absence_from(&source.name).is_some());
                 }
             }
             self.disclaim(party, &source, &key);

@@ -40,7 +40,8 @@ pub fn reads_needed(
         let ClaimId::Instance(instance) = id else { continue };
         let hint = survey.subjects.get(instance).cloned().unwrap_or_default();
         // An instance that has only just started has left nothing behind, unless a name says so.
-        let is_fresh = hint.is_new && !hint.is_changed && !hint.is_repeat && holder.is_running();
+        let is_up = holder.is_running() && holder.drained.is_empty();
+        let is_fresh = hint.is_new && !hint.is_changed && !hint.is_repeat && is_up;
         let covers = |address| DnsName::reverse_of(address).is_within(&zone.name);
         // An attempt that died may have removed the forward claim that leads to the reverse zone.
         let is_traced =

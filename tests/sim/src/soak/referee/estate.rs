@@ -113,6 +113,7 @@ impl Estate {
                 // A holder's record is of one batch, even if closing it failed.
                 let fits = |begun: &Repair, is_written: bool| {
                     (written.holder.as_ref()).is_none_or(|it| *it == begun.resource && !is_written)
+                        && self.stage.can_have_made(begun)
                         && stored_repair(ledger, &begun.id).is_some_and(|it| !it.is_complete)
                 };
                 let is_recorded = self.books.write(unit, &self.states, fits);

@@ -73,6 +73,11 @@ pub trait Stage {
         vec![Written { holder: None, may_be_routine: false }]
     }
 
+    /// Whether the last write can have been that of a record which has had none yet.
+    fn can_have_made(&self, _: &Repair) -> bool {
+        true
+    }
+
     /// Takes from a copy whatever keeps any write from it.
     fn prepare_undo(&self, _: &Cloud) {}
 

@@ -101,6 +101,21 @@ async fn a_draining_member_hands_its_slot_to_one_in_service_and_not_to_an_older_
 }
 
 #[tokio::test(start_paused = true)]
+async fn giving_up_a_slot_whose_record_is_gone_is_routine_too_and_even_a_late_launch_event_does_it()
+{
+    let policy = policy(&[BROKERS]);
+    let cloud = group(&["InService", "InService"], &policy).await;
+    cloud.route53.remove("Z1", "k1.corp.example");
+    cloud.instances.set_member("i-1", "Terminating:Wait");
+
+    let outcome = event(&cloud, &policy, "i-1", Hint::created()).await;
+
+    assert_eq!(holders(&cloud), "k1=2");
+    assert!(outcome.findings.iter().all(|finding| finding.is_routine));
+    cloud.assert_settled(&policy).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_failed_read_of_auto_scaling_withdraws_nothing_adds_nothing_and_blocks_no_other() {
     let policy = policy(&[HOSTS, POOL]);
     for fault in [Fault::Denied, Fault::Throttled] {

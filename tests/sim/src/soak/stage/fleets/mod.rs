@@ -2,7 +2,10 @@
 
 mod scaling;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use driftless_dns::model::{Instance, Lifecycle, RecordType};
 use driftless_ledger::Repair;
@@ -10,6 +13,7 @@ use driftless_reconcile::{Finding, Kind, Scope, Status};
 use fastrand::Rng;
 use itertools::Itertools;
 use serde_json::json;
+use tokio::time::Instant;
 
 use self::scaling::{Scaler, state};
 use super::{
@@ -17,7 +21,7 @@ use super::{
     call, names,
     zones::{self, FORWARD, Line, Zones, pointer_to},
 };
-use crate::Cloud;
+use crate::{Cloud, queue::WORKING_TIME};
 
 const BROKERS: &str = "brokers";
 const POOL: &str = "pool";
@@ -35,6 +39,8 @@ pub struct ScalingGroup {
     has_served: BTreeSet<(String, &'static str)>,
     /// Each instance that is due a slot, with its series.
     due: Vec<(String, String)>,
+    /// When each claim on a slot was made.
+    given: BTreeMap<Aspect, Instant>,
     before: Zones,
     now: Zones,
 }
@@ -50,6 +56,7 @@ impl ScalingGroup {
             scaler: Scaler::with_members(cloud, random),
             has_served: BTreeSet::new(),
             due: Vec::new(),
+            given: BTreeMap::new(),
             before: Zones::default(),
             now: Zones::read(cloud),
         }
@@ -61,10 +68,12 @@ impl ScalingGroup {
         zone.map(String::as_str).chain(["corp.example"]).join(".")
     }
 
+    /// Not one that is newer than a run can be: that run may be about to give it out too, and only
+    /// the record would make its batch fail.
     fn delete_a_slot(&self, cloud: &Cloud, random: &mut Rng) -> Disturbance {
-        let line = random.choice(slots(&self.now).collect_vec());
-        let subject =
-            line.map_or("kafka-1.corp.example".into(), |(it, ..)| it.key.name.to_string());
+        let is_old = |line: &Line| self.given[&line.aspect()].elapsed() > WORKING_TIME;
+        let line = random.choice(slots(&self.now).filter(|(it, ..)| is_old(it)).collect_vec());
+        let subject = line.map_or("nobody.corp.example".into(), |(it, ..)| it.key.name.to_string());
         cloud.route53.remove(FORWARD, &subject);
         let event = call("route53", "ChangeResourceRecordSets", json!({"hostedZoneId": FORWARD}));
         Disturbance { verb: "deletes", subject, event }
@@ -133,6 +142,8 @@ impl Stage for ScalingGroup {
     fn look(&mut self, cloud: &Cloud) -> Picture {
         self.before = std::mem::replace(&mut self.now, Zones::read(cloud));
         let mut picture = Picture::default();
+        let given = slots(&self.now).filter(|(line, ..)| !self.before.lines.contains(line));
+        self.given.extend(given.map(|(line, ..)| (line.aspect(), Instant::now())));
         self.due.clear();
         for instance in cloud.instances.all.borrow().values() {
             let (id, is_running) =
@@ -192,6 +203,13 @@ impl Stage for ScalingGroup {
             Written { holder: Some(holder.clone()), may_be_routine: before != now }
         };
         self.now.written_since(&self.before, zone).map(written).collect()
+    }
+
+    /// A record whose batch was lost can still be open when the instance's end is written.
+    fn can_have_made(&self, repair: &Repair) -> bool {
+        let mut answers =
+            repair.after.as_array().into_iter().flatten().filter(|it| it["type"] != "TXT");
+        answers.all(|set| self.now.records.keys().any(|key| set["name"] == key.name.as_str()))
     }
 
     fn describe(&self, cloud: &Cloud) -> String {
