@@ -139,7 +139,7 @@ export class Driftless extends Construct {
     const reason = "Driftless writes its props into the template's conditions.";
     const rule = (code: string) => ({ id: `CloudFormation-Validate::${code}`, reason });
     Validations.of(Stack.of(this)).acknowledge(rule("W8003"), rule("W9053"));
-    Validations.of(this).acknowledge(rule("W1028"));
+    Validations.of(this).acknowledge(rule("W1028"), rule("W2503"));
   }
 
   private worker(
