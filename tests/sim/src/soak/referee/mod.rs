@@ -54,7 +54,7 @@ pub enum Promise {
     TakesOnlyWhatItNames,
     #[strum(to_string = "a pause and the removal limit hold")]
     LimitsHold,
-    #[strum(to_string = "a slot has one holder, keeps it, and passes on without a gap")]
+    #[strum(to_string = "a slot has one holder, and passes on without a gap")]
     SlotsHold,
 }
 

@@ -227,9 +227,8 @@ impl Stage for ScalingGroup {
             .requires(self.before != self.now, || "a batch changed nothing".into())?;
         for lost in self.before.lines_in(FORWARD).filter(|it| !self.now.lines.contains(it)) {
             let (instance, entry) = (lost.holder.clone(), entry_of(lost));
-            let promise =
-                if entry == POOL { Promise::UnknownIsNotAbsent } else { Promise::SlotsHold };
-            promise.requires(timeline.ever(&Fact::HasLeft { instance, entry }, since), || {
+            let has_left = timeline.ever(&Fact::HasLeft { instance, entry }, since);
+            Promise::UnknownIsNotAbsent.requires(has_left, || {
                 format!("it took {} from {}, which never left", lost.key, lost.holder)
             })?;
         }
