@@ -41,4 +41,5 @@ def _measure(lab: Lab, job: str, *, tls: bool) -> Result:
         return sample
 
     ours, peer = lab.compare(RUNS, {OURS: driftless, "boto3 handler": handler})
-    return Result(job, [ours, peer], [less_cpu(40 if tls else 30, ours, peer), less_memory(4, ours, peer)])
+    targets = [less_cpu(40 if tls else 30, ours, peer), less_memory(4, ours, peer)]
+    return Result(job, [ours, peer], targets)
