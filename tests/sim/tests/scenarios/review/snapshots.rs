@@ -51,6 +51,17 @@ pub fn assert_same(one: &Outcome, other: &Outcome, case: &str) {
     assert_eq!((&one.warnings, one.checked), (&other.warnings, other.checked), "{case}");
 }
 
+/// A kind that it lacked would show no drift.
+#[tokio::test(start_paused = true)]
+async fn its_engine_has_every_kind_on_aws() {
+    let (snapshot, _) = of_aws(&Cloud::new(), "").await;
+    let on_aws = driftless_catalogue::kinds().map(|(kind, _)| kind).filter(|it| it.is_on_aws());
+
+    let joined = snapshot.engine(Cloud::policy("")).kinds().iter().copied().sorted().collect_vec();
+
+    assert_eq!(joined, on_aws.collect_vec());
+}
+
 #[tokio::test(start_paused = true)]
 async fn for_simulated_estates_of_every_kind_on_aws_it_equals_the_live_plan() {
     let mut kinds = Vec::new();
