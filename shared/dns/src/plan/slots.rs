@@ -41,8 +41,7 @@ impl<'a> SlotWant<'a> {
     pub fn held(&self, view: &ZoneView, claim_name: &DnsName) -> Option<u32> {
         let claim: &Claim = view.claims().get(claim_name)?.as_ref()?;
         let own = claim.lines.iter().filter(|(key, line)| {
-            let live = view.at(&key.name).iter().find(|set| set.has_key(key));
-            let answer = live.map(RecordSet::fingerprint).filter(|it| *it != line.data);
+            let answer = view.get(key).map(RecordSet::fingerprint).filter(|it| *it != line.data);
             // Two claims list it, and it is as the other one wrote it.
             !view.listing(key).any(|(_, other)| Some(&other.data) == answer.as_ref())
         });

@@ -68,6 +68,10 @@ impl ZoneView {
         self.names.get(name).map_or(&[], Vec::as_slice)
     }
 
+    pub fn get(&self, key: &SetKey) -> Option<&RecordSet> {
+        self.at(&key.name).iter().find(|set| set.has_key(key))
+    }
+
     pub fn sets(&self) -> impl Iterator<Item = &RecordSet> {
         self.names.values().flatten()
     }

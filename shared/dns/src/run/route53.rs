@@ -104,8 +104,7 @@ impl Route53<'_> {
         // Other processes use up the rate of changes too. It refills steadily, so a large batch is
         // tried at a steady pace first, where growing waits would leave the rate unused.
         for delay in self.pace.of(scope.account()).changes.polls(batch.sets().count()) {
-            self.wait_for(&self.pace.of(scope.account()).requests, 1).await?;
-            match self.run.retry.call(|| async { Ok(send().await) }).await? {
+            match self.request(&scope, || async { Ok(send().await) }).await? {
                 Err(error) if error.fault == Fault::Throttled => {
                     self.run.retry.pause(delay).await?
                 }

@@ -420,7 +420,7 @@ impl<'a, 'd> Arbiter<'a, 'd> {
 /// Whether the party has all that it wants and nothing else, so that the arbiter would leave it be.
 pub fn is_in_step(zone: &Zone, view: &ZoneView, party: &Party<'_>) -> bool {
     let has = |((key, want), line): ((&SetKey, &Want<'_>), &Line)| {
-        let live = view.at(&key.name).iter().find(|set| set.has_key(key));
+        let live = view.get(key);
         live.is_some_and(|live| is_as_written(live, line) && live.means_the_same_as(&want.set))
             && line.entry == want.source.name
             && delegation(zone, view, &key.name).is_none()
