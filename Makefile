@@ -1,4 +1,5 @@
-# Needs Rust, Python 3.11 or later, and make. Every other tool is installed under $(CACHE).
+# Needs Rust, a C compiler, Python 3.11 or later with venv, and make.
+# Every other tool is installed under $(CACHE).
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/driftless
 export CARGO_TARGET_DIR ?= $(CACHE)/target
