@@ -305,6 +305,9 @@ fn progress(verb: &'static str, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template);
     let style = style.unwrap_or_else(|_| ProgressStyle::default_spinner()).progress_chars("=> ");
     let bar = ProgressBar::no_length().with_style(style).with_prefix(verb);
-    bar.enable_steady_tick(Duration::from_millis(100));
+    // The ticks come from a thread, which a pipeline has no use for.
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
     bar.with_finish(ProgressFinish::AndClear)
 }

@@ -79,7 +79,7 @@ pub struct Holder<'a> {
 
 pub fn all<'a>(inputs: Inputs<'a>, draft: &mut Draft) -> Holders<'a> {
     let survey = inputs.survey;
-    let mut holders = Holders::new();
+    let mut holders = Vec::with_capacity(survey.subjects.len());
     for (id, hint) in &survey.subjects {
         let instance = survey.instances.get(id);
         let is_starting =
@@ -89,9 +89,11 @@ pub fn all<'a>(inputs: Inputs<'a>, draft: &mut Draft) -> Holders<'a> {
             draft.awaits_a_launch = true;
         } else if !is_starting {
             let holder = instance.map(|instance| Holder::of_instance(inputs, instance, draft));
-            holders.insert(ClaimId::Instance(id.clone()), holder.unwrap_or_default());
+            holders.push((ClaimId::Instance(id.clone()), holder.unwrap_or_default()));
         }
     }
+    // Inserted one by one, they would leave the tree's nodes half empty.
+    let mut holders = Holders::from_iter(holders);
     if survey.includes_fixed {
         for entry in inputs.rules.entries.fixed() {
             add_fixed(inputs, entry, &mut holders, draft);

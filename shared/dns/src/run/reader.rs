@@ -87,9 +87,9 @@ impl Reader<'_> {
         }
         let unread = survey.subjects.keys().filter(|id| !survey.instances.contains_key(id));
         self.read_instances(survey, Some(&unread.cloned().collect::<Vec<_>>())).await?;
-        for id in survey.instances.keys() {
-            survey.subjects.entry(id.clone()).or_default();
-        }
+        let unhinted = survey.instances.keys().filter(|id| !survey.subjects.contains_key(id));
+        let mut unhinted = unhinted.map(|id| (id.clone(), Hint::default())).collect();
+        survey.subjects.append(&mut unhinted);
         Ok(())
     }
 
@@ -99,9 +99,9 @@ impl Reader<'_> {
         ids: Option<&[InstanceId]>,
     ) -> CloudResult<()> {
         let instances = self.route53.instances(ids).await?;
-        survey
-            .instances
-            .extend(instances.into_iter().map(|instance| (instance.id.clone(), instance)));
+        let instances = instances.into_iter().map(|instance| (instance.id.clone(), instance));
+        // Inserted one by one, they would leave the tree's nodes half empty.
+        survey.instances.append(&mut instances.collect());
         survey.has_whole_fleet |= ids.is_none();
         Ok(())
     }
