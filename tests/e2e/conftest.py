@@ -7,6 +7,7 @@ import pytest
 
 from harness import Cli, Function, Sandbox, Stack
 from harness.names import FUNCTIONS, ROOT
+from harness.processes import run
 from harness.roles import Roles
 from harness.site import Site
 from harness.wire import function_label
@@ -116,3 +117,22 @@ def stack(deployed_stack, deployed_site, zone):
     deployed_stack.reset()
     yield deployed_stack
     assert deployed_stack.dead_letters() == 0
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    """`signed` is for 127.0.0.1, from `authority`. The others are self-signed and name no host."""
+    directory = tmp_path_factory.mktemp("certificates")
+    leaf = "-addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1"
+    curve = "-newkey ec -pkeyopt ec_paramgen_curve:P-256"
+    for name, options in {
+        "authority": f"{curve} -addext basicConstraints=critical,CA:TRUE",
+        "signed": f"{curve} -CA authority.pem -CAkey authority.key {leaf}",
+        "nameless": f"{curve} -addext basicConstraints=CA:FALSE",
+        # Without extensions, OpenSSL 3.0 writes X.509 version 1.
+        "ancient": "-newkey rsa:2048",
+    }.items():
+        files = f"-nodes -keyout {name}.key -out {name}.pem"
+        request = f"req -x509 -config /dev/null -subj /CN={name} {files} {options}"
+        run(["openssl", *request.split()], cwd=directory).check()
+    return directory

@@ -16,7 +16,6 @@ import pytest
 from harness import Cli, loopback
 from harness.bigip import ADDRESSES, PASSWORD, USERNAME, BigIp
 from harness.loopback import HttpResponse
-from harness.processes import run
 
 OLD, NEW = "/apps/192.0.2.1%50", "/apps/192.0.2.1%52"
 REPLACE = [{"name": OLD, "state": "absent"}, {"name": NEW, "route_advertisement": "selective"}]
@@ -165,25 +164,6 @@ def test_validate_refuses_plain_http_beyond_loopback(cli):
     outcome = cli("validate", policy=policy("http://lb.example", REPLACE))
     assert outcome.code == 1
     assert "loopback only" in outcome.stdout + outcome.stderr
-
-
-@pytest.fixture(scope="module")
-def certificates(tmp_path_factory):
-    """`signed` is for 127.0.0.1, from `authority`. The others are self-signed and name no host."""
-    directory = tmp_path_factory.mktemp("certificates")
-    leaf = "-addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1"
-    curve = "-newkey ec -pkeyopt ec_paramgen_curve:P-256"
-    for name, options in {
-        "authority": f"{curve} -addext basicConstraints=critical,CA:TRUE",
-        "signed": f"{curve} -CA authority.pem -CAkey authority.key {leaf}",
-        "nameless": f"{curve} -addext basicConstraints=CA:FALSE",
-        # Without extensions, OpenSSL 3.0 writes X.509 version 1.
-        "ancient": "-newkey rsa:2048",
-    }.items():
-        files = f"-nodes -keyout {name}.key -out {name}.pem"
-        request = f"req -x509 -config /dev/null -subj /CN={name} {files} {options}"
-        run(["openssl", *request.split()], cwd=directory).check()
-    return directory
 
 
 def context(certificate, version=TLS_1_3):

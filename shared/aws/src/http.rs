@@ -1,50 +1,65 @@
 //! The HTTP client that every SDK client shares.
+//!
+//! The SDK's own has no stable way to choose a key exchange, and its choice would be a fifth of a
+//! cold start.
 
-use std::{env, fs, time::Duration};
+use std::{env, time::Duration};
 
-use aws_smithy_http_client::{
-    Connector,
-    proxy::ProxyConfig,
-    tls::{Provider, TlsContext, TrustStore, rustls_provider::CryptoMode},
+use aws_smithy_runtime_api::client::{
+    http::{
+        HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
+    },
+    orchestrator::{HttpRequest, HttpResponse},
+    result::ConnectorError,
 };
-use aws_smithy_runtime_api::client::http::{
-    HttpConnectorSettings, SharedHttpClient, SharedHttpConnector, http_client_fn,
-};
+use aws_smithy_types::body::SdkBody;
 use driftless_reconcile::{CloudError, CloudResult, Fault};
-use rustls::pki_types::{CertificateDer, pem::PemObject};
+use driftless_site::Trust;
+use reqwest::{Body, Client, redirect, retry};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// One connector for every service, so that root certificates are loaded once.
 pub(crate) fn http_client() -> CloudResult<SharedHttpClient> {
     let wrong = |detail: String| CloudError::new(Fault::Rejected, "setting up TLS", detail);
-    let trust = match env::var("AWS_CA_BUNDLE").ok().filter(|path| !path.is_empty()) {
-        None => TrustStore::default(),
-        Some(path) => TrustStore::empty().with_pem_certificate(read_bundle(&path).map_err(wrong)?),
-    };
-    let tls =
-        TlsContext::builder().with_trust_store(trust).build().map_err(|e| wrong(e.to_string()))?;
-    let connector = SharedHttpConnector::new(
-        Connector::builder()
-            .connector_settings(
-                HttpConnectorSettings::builder().connect_timeout(CONNECT_TIMEOUT).build(),
-            )
-            .sleep_impl(aws_smithy_async::rt::sleep::TokioSleep::new())
-            .proxy_config(ProxyConfig::from_env())
-            .tls_provider(Provider::Rustls(CryptoMode::Ring))
-            .tls_context(tls)
-            .build(),
-    );
+    let bundle = env::var_os("AWS_CA_BUNDLE").filter(|path| !path.is_empty());
+    let trust = bundle.map_or(Trust::System, |path| Trust::CaFile(path.into()));
+    let tls = driftless_https::tls_config(&trust);
+    let client = Client::builder()
+        .tls_backend_preconfigured(tls.map_err(|why| wrong(format!("AWS_CA_BUNDLE {why}")))?)
+        .connect_timeout(CONNECT_TIMEOUT)
+        // Either would send a signed write again without the caller's knowledge.
+        .redirect(redirect::Policy::none())
+        .retry(retry::never())
+        .build()
+        .map_err(|error| wrong(error.to_string()))?;
+    let connector = SharedHttpConnector::new(Connector(client));
     Ok(http_client_fn(move |_, _| connector.clone()))
 }
 
-/// The SDK panics on a bundle that it cannot parse, so it is checked here first.
-fn read_bundle(path: &str) -> Result<Vec<u8>, String> {
-    let wrong = |cause: &dyn std::fmt::Display| format!("AWS_CA_BUNDLE {path}: {cause}");
-    let pem = fs::read(path).map_err(|error| wrong(&error))?;
-    let mut roots = rustls::RootCertStore::empty();
-    for certificate in CertificateDer::pem_slice_iter(&pem) {
-        roots.add(certificate.map_err(|error| wrong(&error))?).map_err(|error| wrong(&error))?;
+#[derive(Debug)]
+struct Connector(Client);
+
+impl HttpConnector for Connector {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        HttpConnectorFuture::new(send(self.0.clone(), request))
     }
-    if roots.is_empty() { Err(wrong(&"it holds no certificate")) } else { Ok(pem) }
+}
+
+async fn send(client: Client, request: HttpRequest) -> Result<HttpResponse, ConnectorError> {
+    let request = request.try_into_http1x().map_err(|error| ConnectorError::user(error.into()))?;
+    let request = request.map(Body::wrap).try_into().map_err(failure)?;
+    let response = http::Response::from(client.execute(request).await.map_err(failure)?);
+    HttpResponse::try_from(response.map(SdkBody::from_body_1_x))
+        .map_err(|error| ConnectorError::other(error.into(), None))
+}
+
+/// The SDK retries a timeout or an I/O error. The URL is left out, as one for credentials can hold
+/// a token.
+fn failure(error: reqwest::Error) -> ConnectorError {
+    match error.without_url() {
+        error if error.is_builder() => ConnectorError::user(error.into()),
+        error if error.is_timeout() => ConnectorError::timeout(error.into()),
+        error => ConnectorError::io(error.into()),
+    }
 }

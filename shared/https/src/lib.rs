@@ -18,6 +18,7 @@ use reqwest::{
     header::{ACCEPT, CONTENT_TYPE},
     redirect,
 };
+pub use tls::config as tls_config;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Saving a large BIG-IP configuration is the slowest call.

@@ -1,4 +1,4 @@
-//! Verifies a site's certificate, by its authority or by its fingerprint.
+//! Verifies a server's certificate, by its authority or by its fingerprint.
 
 use std::{fs, sync::Arc};
 
@@ -6,15 +6,24 @@ use driftless_site::{Fingerprint, Trust};
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-    crypto::{WebPkiSupportedAlgorithms, ring, verify_tls13_signature_with_raw_key},
+    crypto::{
+        CryptoProvider, WebPkiSupportedAlgorithms,
+        ring::{self, kx_group},
+        verify_tls13_signature_with_raw_key,
+    },
     pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime, pem::PemObject},
 };
 use sha2::{Digest, Sha256};
 use webpki::{RawPublicKeyEntity, anchor_from_trusted_cert};
 
+/// The TLS settings for a site, or for AWS. The error says why the authorities cannot be used.
 pub fn config(trust: &Trust) -> Result<ClientConfig, String> {
-    #[expect(deprecated, reason = "the SDK uses ring too, and a second library would double it")]
-    let provider = Arc::new(ring::default_provider());
+    #[expect(deprecated, reason = "ring keeps the binary small, and so the cold start short")]
+    let defaults = ring::default_provider();
+    // The first is offered unasked. The default, P-384, is far slower, and FIPS endpoints would
+    // answer X25519 with another round trip.
+    let kx_groups = vec![kx_group::SECP256R1, kx_group::X25519, kx_group::SECP384R1];
+    let provider = Arc::new(CryptoProvider { kx_groups, ..defaults });
     let algorithms = provider.signature_verification_algorithms;
     let builder =
         ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();

@@ -12,7 +12,8 @@ use aws_sdk_rds::config::{ConfigBag, Intercept, RuntimeComponents};
 use aws_smithy_runtime_api::{
     box_error::BoxError, client::interceptors::context::AfterDeserializationInterceptorContextRef,
 };
-use xmlparser::{ElementEnd, Token, Tokenizer};
+
+use crate::xml::{self, Element, Read};
 
 /// What `reading` takes from the pending values of an instance, and of a cluster.
 const OF_INSTANCE: &str = "AdditionalStorageVolumes AllocatedStorage AutomationMode \
@@ -46,39 +47,50 @@ impl Intercept for UnknownPending {
         _: &RuntimeComponents,
         _: &mut ConfigBag,
     ) -> Result<(), BoxError> {
-        let body = str::from_utf8(context.response().body().bytes().unwrap_or_default());
-        let found = holders(body.unwrap_or_default());
+        let response = context.response();
+        // A refusal, or a body that failed to arrive, is an error already.
+        let body = response.body().bytes().filter(|_| response.status().is_success());
+        let found = body.map(holders).transpose()?.unwrap_or_default();
         self.0.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
         Ok(())
     }
 }
 
-fn holders(xml: &str) -> Vec<String> {
-    let (mut path, mut found) = (Vec::new(), Vec::new());
-    let (mut identifier, mut has_unknown) = ("", false);
-    for token in Tokenizer::from(xml).map_while(Result::ok) {
-        // The response, the result and the list come before each database.
-        match (token, path.get(3..).unwrap_or_default()) {
-            (Token::ElementStart { local, .. }, _) => path.push(local.as_str()),
-            (Token::ElementEnd { end: ElementEnd::Open, .. }, _) => {}
-            (Token::ElementEnd { .. }, within) => {
-                if within.len() == 1 && std::mem::take(&mut has_unknown) {
-                    found.push(identifier.to_ascii_lowercase());
-                }
-                path.pop();
-            }
-            (Token::Text { text }, ["DBInstance", "DBInstanceIdentifier"])
-            | (Token::Text { text }, ["DBCluster", "DBClusterIdentifier"]) => {
-                identifier = text.as_str()
-            }
-            (Token::Text { text }, [class, "PendingModifiedValues", name, ..]) => {
-                let known = if *class == "DBCluster" { OF_CLUSTER } else { OF_INSTANCE };
-                has_unknown |= !text.trim().is_empty() && known.split(' ').all(|it| it != *name);
-            }
+fn holders(body: &[u8]) -> Read<Vec<String>> {
+    let mut found = Vec::new();
+    // The response, the result and the list come before each database.
+    xml::read(body, |response| {
+        response.each_child(|result| {
+            result.each_child(|list| {
+                list.each_child(|database| {
+                    found.extend(identifier_if_holder(database)?);
+                    Ok(())
+                })
+            })
+        })
+    })?;
+    Ok(found)
+}
+
+fn identifier_if_holder(database: &mut Element<'_, '_>) -> Read<Option<String>> {
+    let (key, known) = match database.name() {
+        "DBCluster" => ("DBClusterIdentifier", OF_CLUSTER),
+        _ => ("DBInstanceIdentifier", OF_INSTANCE),
+    };
+    let (mut identifier, mut has_unknown) = (String::new(), false);
+    database.each_child(|field| {
+        match field.name() {
+            "PendingModifiedValues" => field.each_child(|value| {
+                let is_known = known.split(' ').any(|name| name == value.name());
+                has_unknown |= !is_known && !value.text()?.trim().is_empty();
+                Ok(())
+            })?,
+            name if name == key => identifier = field.text()?.to_ascii_lowercase(),
             _ => {}
         }
-    }
-    found
+        Ok(())
+    })?;
+    Ok(has_unknown.then_some(identifier))
 }
 
 #[cfg(test)]
@@ -99,6 +111,6 @@ mod tests {
             )
         });
         let xml = format!("<a><b><DBInstances>{}</DBInstances></b></a>", instances.concat());
-        assert_eq!(holders(&xml), ["new"]);
+        assert_eq!(holders(xml.as_bytes()).unwrap(), ["new"]);
     }
 }

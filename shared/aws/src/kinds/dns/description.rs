@@ -1,179 +1,165 @@
 //! EC2's description of instances, cut down to what a name depends on.
 
-use std::net::Ipv6Addr;
+use std::{borrow::Cow, net::Ipv6Addr};
 
-use aws_smithy_runtime_api::box_error::BoxError;
 use driftless_dns::model::{Instance, Lifecycle};
 use driftless_reconcile::Tags;
 use jiff::Timestamp;
-use serde::Deserialize;
 
-#[derive(Deserialize)]
+use crate::xml::{self, Element, Read};
+
 pub(super) enum Answer {
-    #[serde(rename = "DescribeInstancesResponse")]
-    Page(Page),
-    #[serde(rename = "Response")]
-    Refusal(Refusal),
+    Page { instances: Vec<Instance>, next_token: Option<String> },
+    Refusal { code: String, message: String },
 }
 
 impl Answer {
     /// Fails on XML that is not whole.
-    pub fn read(body: &[u8]) -> Result<Self, BoxError> {
-        Ok(quick_xml::de::from_str(str::from_utf8(body)?)?)
+    pub fn read(body: &[u8]) -> Read<Self> {
+        xml::read(body, |root| match root.name() {
+            "DescribeInstancesResponse" => Self::page(root),
+            "Response" => Self::refusal(root),
+            _ => Err("the answer is not a list of instances".into()),
+        })
     }
-}
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub(super) struct Refusal {
-    errors: Errors,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Errors {
-    error: Vec<Error>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct Error {
-    code: String,
-    message: String,
-}
-
-impl Refusal {
-    pub fn into_code_and_message(self) -> (String, String) {
-        let Error { code, message } = self.errors.error.into_iter().next().unwrap_or_default();
-        (code, message)
+    fn page(root: &mut Element<'_, '_>) -> Read<Self> {
+        let (mut instances, mut next_token) = (Vec::new(), None);
+        root.each_child(|part| {
+            match part.name() {
+                "nextToken" => next_token = Some(part.text()?.into()),
+                "reservationSet" => part.each_named("item", |reservation| {
+                    reservation.each_named("instancesSet", |set| {
+                        set.each_named("item", |item| {
+                            instances.extend(Description::read(item)?.into_instance());
+                            Ok(())
+                        })
+                    })
+                })?,
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(Self::Page { instances, next_token })
     }
-}
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Page {
-    reservation_set: Set<Reservation>,
-    pub next_token: Option<String>,
-}
-
-impl Page {
-    pub fn into_instances(self) -> Vec<Instance> {
-        let described = self.reservation_set.item.into_iter().flat_map(|it| it.instances_set.item);
-        described.filter_map(Description::into_instance).collect()
+    fn refusal(root: &mut Element<'_, '_>) -> Read<Self> {
+        let mut first = None;
+        root.each_named("Errors", |errors| {
+            errors.each_named("Error", |error| {
+                first.get_or_insert(error.fields(["Code", "Message"])?);
+                Ok(())
+            })
+        })?;
+        let [code, message] = first.ok_or("the refusal names no error")?.map(String::from);
+        Ok(Self::Refusal { code, message })
     }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Set<T: Default> {
-    item: Vec<T>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Reservation {
-    // Boxed, as most reservations have one instance and an empty `Vec` grows to four.
-    instances_set: Set<Box<Description>>,
 }
 
 /// Text that is missing is empty.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Description {
-    instance_id: String,
-    instance_state: State,
-    launch_time: String,
-    vpc_id: String,
-    placement: Placement,
-    private_ip_address: String,
-    ip_address: String,
-    ipv6_address: String,
-    private_dns_name: String,
-    dns_name: String,
-    network_interface_set: Set<Interface>,
-    tag_set: Set<Tag>,
+#[derive(Default)]
+struct Description<'x> {
+    id: Cow<'x, str>,
+    state: Cow<'x, str>,
+    launch_time: Cow<'x, str>,
+    vpc: Cow<'x, str>,
+    availability_zone: Cow<'x, str>,
+    private_ip: Cow<'x, str>,
+    public_ip: Cow<'x, str>,
+    ipv6: Cow<'x, str>,
+    private_host_name: Cow<'x, str>,
+    public_host_name: Cow<'x, str>,
+    interfaces: Vec<Interface<'x>>,
+    tags: Tags,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct State {
-    name: String,
-}
+impl<'x> Description<'x> {
+    fn read(element: &mut Element<'_, 'x>) -> Read<Self> {
+        let mut it = Self::default();
+        element.each_child(|field| {
+            match field.name() {
+                "instanceId" => it.id = field.text()?,
+                "instanceState" => [it.state] = field.fields(["name"])?,
+                "launchTime" => it.launch_time = field.text()?,
+                "vpcId" => it.vpc = field.text()?,
+                "placement" => [it.availability_zone] = field.fields(["availabilityZone"])?,
+                "privateIpAddress" => it.private_ip = field.text()?,
+                "ipAddress" => it.public_ip = field.text()?,
+                "ipv6Address" => it.ipv6 = field.text()?,
+                "privateDnsName" => it.private_host_name = field.text()?,
+                "dnsName" => it.public_host_name = field.text()?,
+                "networkInterfaceSet" => field.each_named("item", |interface| {
+                    it.interfaces.push(Interface::read(interface)?);
+                    Ok(())
+                })?,
+                "tagSet" => field.each_named("item", |tag| {
+                    let [key, value] = tag.fields(["key", "value"])?;
+                    it.tags.insert(key.into(), value.into());
+                    Ok(())
+                })?,
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(it)
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Placement {
-    availability_zone: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Interface {
-    attachment: Attachment,
-    private_ip_address: String,
-    association: Association,
-    ipv6_addresses_set: Set<Ipv6>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Attachment {
-    device_index: Option<i32>,
-    network_card_index: i32,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Association {
-    public_ip: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Ipv6 {
-    ipv6_address: String,
-    is_primary_ipv6: bool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Tag {
-    key: String,
-    value: String,
-}
-
-impl Description {
-    fn into_instance(self: Box<Self>) -> Option<Instance> {
-        let mut interfaces = self.network_interface_set.item.into_iter();
-        let primary = interfaces.find(Interface::is_primary).unwrap_or_default();
-        let text = |text: String| Some(text).filter(|text| !text.is_empty());
+    fn into_instance(self) -> Option<Instance> {
+        let primary = self.interfaces.into_iter().find(|it| it.is_primary).unwrap_or_default();
+        let text = |text: Cow<'_, str>| Some(text.into_owned()).filter(|text| !text.is_empty());
         let launched = self.launch_time.parse::<Timestamp>().ok();
         Some(Instance {
-            id: self.instance_id.parse().ok()?,
-            lifecycle: lifecycle(&self.instance_state.name),
+            id: self.id.parse().ok()?,
+            lifecycle: lifecycle(&self.state),
             launched: launched.and_then(|time| Timestamp::from_second(time.as_second()).ok()),
-            vpc: self.vpc_id.parse().ok(),
-            availability_zone: text(self.placement.availability_zone),
-            private_ip: primary.private_ip_address.parse().or(self.private_ip_address.parse()).ok(),
-            public_ip: primary.association.public_ip.parse().or(self.ip_address.parse()).ok(),
-            ipv6: primary.ipv6().or(self.ipv6_address.parse().ok()),
-            private_host_name: text(self.private_dns_name),
-            public_host_name: text(self.dns_name),
-            tags: self.tag_set.item.into_iter().map(|it| (it.key, it.value)).collect::<Tags>(),
+            vpc: self.vpc.parse().ok(),
+            availability_zone: text(self.availability_zone),
+            private_ip: primary.private_ip.parse().or(self.private_ip.parse()).ok(),
+            public_ip: primary.public_ip.parse().or(self.public_ip.parse()).ok(),
+            ipv6: primary.ipv6().or(self.ipv6.parse().ok()),
+            private_host_name: text(self.private_host_name),
+            public_host_name: text(self.public_host_name),
+            tags: self.tags,
         })
     }
 }
 
-impl Interface {
-    fn is_primary(&self) -> bool {
-        self.attachment.device_index == Some(0) && self.attachment.network_card_index == 0
+#[derive(Default)]
+struct Interface<'x> {
+    is_primary: bool,
+    private_ip: Cow<'x, str>,
+    public_ip: Cow<'x, str>,
+    /// Each address, and whether it is the primary one.
+    ipv6: Vec<[Cow<'x, str>; 2]>,
+}
+
+impl<'x> Interface<'x> {
+    fn read(element: &mut Element<'_, 'x>) -> Read<Self> {
+        let mut it = Self::default();
+        element.each_child(|field| {
+            match field.name() {
+                "attachment" => {
+                    let [device, card] = field.fields(["deviceIndex", "networkCardIndex"])?;
+                    it.is_primary = device == "0" && (card == "0" || card.is_empty());
+                }
+                "privateIpAddress" => it.private_ip = field.text()?,
+                "association" => [it.public_ip] = field.fields(["publicIp"])?,
+                "ipv6AddressesSet" => field.each_named("item", |address| {
+                    it.ipv6.push(address.fields(["ipv6Address", "isPrimaryIpv6"])?);
+                    Ok(())
+                })?,
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(it)
     }
 
     /// Without a designated primary, the lowest address keeps the choice stable between reads.
     fn ipv6(&self) -> Option<Ipv6Addr> {
-        let all = self.ipv6_addresses_set.item.iter();
+        let all = self.ipv6.iter();
         let ranked =
-            all.filter_map(|it| Some((!it.is_primary_ipv6, it.ipv6_address.parse().ok()?)));
+            all.filter_map(|[address, primary]| Some((primary != "true", address.parse().ok()?)));
         ranked.min().map(|(_, address)| address)
     }
 }
@@ -204,8 +190,9 @@ mod tests {
     }
 
     fn read(instance: &str) -> Instance {
-        let Ok(Answer::Page(page)) = Answer::read(page(instance).as_bytes()) else { panic!() };
-        page.into_instances().remove(0)
+        let answer = Answer::read(page(instance).as_bytes());
+        let Ok(Answer::Page { mut instances, .. }) = answer else { panic!() };
+        instances.remove(0)
     }
 
     fn interface(card: i32, device: i32, host: u8) -> String {
@@ -264,5 +251,15 @@ mod tests {
         );
         assert!(Answer::read(whole.replace("</tenancy>", "").as_bytes()).is_err());
         assert!(Answer::read(b"<html><body>Sign in</body></html>").is_err());
+    }
+
+    #[test]
+    fn a_refusal_gives_its_first_error() {
+        let error =
+            |code| format!("<Error><Code>{code}</Code><Message>a &amp; b</Message></Error>");
+        let body = format!("<Response><Errors>{}{}</Errors></Response>", error("A"), error("B"));
+        let Ok(Answer::Refusal { code, message }) = Answer::read(body.as_bytes()) else { panic!() };
+        assert_eq!([code, message], ["A", "a & b"]);
+        assert!(Answer::read(b"<Response/>").is_err());
     }
 }

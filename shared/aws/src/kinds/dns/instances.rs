@@ -71,19 +71,15 @@ impl DeserializeResponse for PageReader {
         _: &ConfigBag,
     ) -> Result<Output, OrchestratorError<Error>> {
         let error = match Answer::read(response.body().bytes().unwrap_or_default()) {
-            Ok(Answer::Page(mut page)) if response.status().is_success() => {
-                let output =
-                    DescribeInstancesOutput::builder().set_next_token(page.next_token.take());
-                self.replace(page.into_instances());
+            Ok(Answer::Page { instances, next_token }) if response.status().is_success() => {
+                let output = DescribeInstancesOutput::builder().set_next_token(next_token);
+                self.replace(instances);
                 return Ok(Output::erase(output.build()));
             }
-            Ok(Answer::Refusal(refusal)) => {
-                let (code, message) = refusal.into_code_and_message();
-                DescribeInstancesError::generic(
-                    ErrorMetadata::builder().code(code).message(message).build(),
-                )
-            }
-            Ok(Answer::Page(_)) => {
+            Ok(Answer::Refusal { code, message }) => DescribeInstancesError::generic(
+                ErrorMetadata::builder().code(code).message(message).build(),
+            ),
+            Ok(Answer::Page { .. }) => {
                 DescribeInstancesError::unhandled("a page with an error's status")
             }
             Err(why) => DescribeInstancesError::unhandled(why),
