@@ -78,6 +78,15 @@ def test_the_lists_of_keys_and_flags_are_those_of_the_command_line(cli):
         assert (ROOT / "docs" / name).read_text() == text, "run `make manual`"
 
 
+def test_every_message_that_the_functions_log_is_in_the_manual():
+    sources = "".join(it.read_text() for it in (ROOT / "shared/lambda/src").rglob("*.rs"))
+    messages = set(re.findall(r'\b(?:error|warn|info)!\([^;"]*"([^"]+)"\s*\)', sources))
+    page = (ROOT / "docs/functions.md").read_text()
+
+    assert {"finding", "handled a batch"} <= messages
+    assert [it for it in messages if f"`{it}`" not in page] == []
+
+
 def follow(guide, directory, deploy=None, **variables):
     """Saves each policy and runs each command, which must exit as its comment says, or with 0."""
     printed = ""

@@ -412,8 +412,12 @@ def test_one_parameter_sets_the_memory_of_every_function(parameters, memory):
     assert not any("MemorySize" in each.get("Properties", {}) for each in hub(**SITES).values())
 
 
-def test_every_parameter_is_documented():
-    page = (ROOT / "docs/parameters.md").read_text()
+def test_the_manual_lists_each_templates_parameters_with_their_defaults():
+    _, *tables = (ROOT / "docs/parameters.md").read_text().split("\n## ")
 
-    names = [name for template in PARSED.values() for name in template["Parameters"]]
-    assert [name for name in names if f"| `{name}` |" not in page] == []
+    for table, template in zip(tables, PARSED.values(), strict=True):
+        rows = re.findall(r"^\| `(\w+)` \| (?:`(.*?)`|(required)|[a-zA-Z ]+) \|", table, re.M)
+        # An empty default is described in words.
+        listed = {name: default or required for name, default, required in rows}
+        parameters = template["Parameters"].items()
+        assert listed == {name: str(it.get("Default", "required")) for name, it in parameters}
