@@ -17,7 +17,7 @@ STAMPS := $(foreach tool,$(TOOLS),$(call stamp,$(tool)))
 PEER_STAMPS := $(foreach peer,$(PEERS),$(call stamp,$(peer)))
 
 .PHONY: help build dist demo bench test e2e cdk lint workflows tools lock
-.PHONY: ci cargo-test clippy conformance fuzz interop lint-text manual replay sabotage soak
+.PHONY: ci cargo-test clippy conformance fuzz interop lint-text manual replay sabotage soak upgrade
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -34,8 +34,14 @@ demo: build tools ## Deploy to local emulators and watch drift being repaired
 	@PYTHONPATH=tests exec $(BIN)/python -m demo
 
 bench: dist tools $(PEER_STAMPS) ## Measure the release beside its peers; ARGS='cold acls' picks jobs
-	@PYTHONPATH=tests exec $(BIN)/python -m bench --binaries dist/$(ARCH) $(ARGS)
+	@PYTHONPATH=tests exec $(BIN)/python -m bench --binaries dist/$(ARCH) \
+		$(if $(RELEASED),--released '$(RELEASED)') $(ARGS)
 	@$(if $(ARGS),,$(SIMULATE) rush)
+
+upgrade: dist tools ## Upgrade a stack on the emulators, from the deploy bundle RELEASED
+	@PYTHONPATH=tests exec $(BIN)/python -m upgrade \
+		'$(or $(RELEASED),$(error give the bundle of an earlier release as RELEASED))' \
+		dist/driftless-deploy-$(ARCH).tar.gz
 
 # Each target's output is held until it ends. If one fails the others finish, and the whole fails.
 SIDE_BY_SIDE := --jobs --keep-going --output-sync=target --no-print-directory

@@ -46,6 +46,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}")
     parser.add_argument("--binaries", type=Path, required=True, help="a folder of `make dist`")
+    parser.add_argument("--released", type=Path, help="an earlier release's deploy bundle")
     parser.add_argument("--runs", type=int, help="in place of each job's own number")
     parser.add_argument(
         "--small",
@@ -59,11 +60,15 @@ def main() -> int:
         parser.error("--runs must be at least 1")
     if not (arguments.binaries / "driftless").is_file():
         parser.error(f"{arguments.binaries} holds no release; run `make dist`")
+    if arguments.released and not arguments.released.is_file():
+        parser.error(f"there is no bundle at {arguments.released}")
     if sys.platform != "linux":
         parser.error("the release binaries run on Linux only")
 
     results: list[Result] = []
-    with Lab.start(arguments.binaries.resolve(), arguments.runs, small=arguments.small) as lab:
+    binaries, released = arguments.binaries.resolve(), arguments.released
+    released = released and released.resolve()
+    with Lab.start(binaries, released, arguments.runs, small=arguments.small) as lab:
         for job in arguments.jobs or JOBS:
             print(f"Measuring {job}", file=sys.stderr)
             lab.sandbox.reset()

@@ -20,6 +20,7 @@ from harness.loopback import HttpRequest, HttpResponse
 from harness.names import ACCOUNT_ID, REGION
 from harness.processes import Command, Environment, Outcome
 from harness.runtime_api import RuntimeApi
+from harness.sam import unpack
 from harness.waiting import wait_until
 from harness.wire import Request
 
@@ -58,15 +59,24 @@ class Endpoint:
 class Lab:
     sandbox: Sandbox
     binaries: Path
+    released: Path | None
+    """The binaries of an earlier release, to compare with."""
     _authority: Authority
     _runs: int | None
     _is_small: bool
 
     @classmethod
     @contextmanager
-    def start(cls, binaries: Path, runs: int | None, *, small: bool) -> Iterator[Self]:
+    def start(
+        cls, binaries: Path, released_bundle: Path | None, runs: int | None, *, small: bool
+    ) -> Iterator[Self]:
         with Sandbox.start() as sandbox:
-            yield cls(sandbox, binaries, Authority(sandbox.directory / "tls"), runs, small)
+            released = None
+            if released_bundle:
+                unpack(released_bundle, sandbox.directory / "released")
+                released = sandbox.directory / "released" / "bin"
+            authority = Authority(sandbox.directory / "tls")
+            yield cls(sandbox, binaries, released, authority, runs, small)
 
     def sizes(self, usual: int) -> list[int]:
         return [usual] if self._is_small else [usual, 10 * usual]

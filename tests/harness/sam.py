@@ -9,17 +9,31 @@ from harness.names import FUNCTIONS, ROOT, binary, tool
 from harness.processes import Environment, Outcome, run
 
 
+def unpack(bundle: Path, directory: Path) -> None:
+    """Puts the files of a release's deploy bundle straight into `directory`."""
+    directory.mkdir(parents=True, exist_ok=True)
+    run(["tar", "-xzf", bundle, "--strip-components=1"], cwd=directory).check()
+
+
+def _copy_checkout(directory: Path) -> None:
+    shutil.copytree(ROOT / "functions" / "build", directory / "functions" / "build")
+    for function in FUNCTIONS:
+        crate = directory / "functions" / function
+        crate.mkdir()
+        shutil.copy(ROOT / "functions" / function / "Cargo.toml", crate)
+    shutil.copy(ROOT / "template.yaml", directory)
+
+
 class Project:
     """A copy of what SAM reads, away from the user's own policy, settings and last build."""
 
-    def __init__(self, directory: Path, policy: str) -> None:
+    def __init__(self, directory: Path, policy: str, bundle: Path | None = None) -> None:
+        """From a release's deploy bundle, or else from the checkout."""
         self.directory = directory
-        shutil.copytree(ROOT / "functions" / "build", directory / "functions" / "build")
-        for function in FUNCTIONS:
-            crate = directory / "functions" / function
-            crate.mkdir()
-            shutil.copy(ROOT / "functions" / function / "Cargo.toml", crate)
-        shutil.copy(ROOT / "template.yaml", directory)
+        if bundle:
+            unpack(bundle, directory)
+        else:
+            _copy_checkout(directory)
         (directory / "policy.yaml").write_text(policy)
         # A recent check is the only thing that stops SAM from looking for a newer version.
         (directory / "metadata.json").write_text(json.dumps({"lastVersionCheck": time.time()}))

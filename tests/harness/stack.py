@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+import tempfile
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness import events
@@ -28,18 +30,30 @@ _PLATFORM_LINE = re.compile(r"(START|END|REPORT) RequestId")
 class Stack:
     """The functions behind their queues, each held to its role."""
 
-    def __init__(self, sandbox: Sandbox, policy: str, **parameters: str) -> None:
+    def __init__(
+        self, sandbox: Sandbox, policy: str, bundle: Path | None = None, /, **parameters: str
+    ) -> None:
         """Builds and deploys. The stack ends with the sandbox."""
-        self.policy = policy
+        self.policy, self._sandbox, self._parameters = policy, sandbox, parameters
+        self.deploy(bundle)
+        self._sqs: SQSClient = sandbox.aws.client("sqs")
+        self._logs: CloudWatchLogsClient = sandbox.aws.client("logs")
+        self._dynamodb = sandbox.aws.client("dynamodb")
+        self._inbox = self._subscribe(sandbox.aws.client("sns"))
+
+    def deploy(self, bundle: Path | None) -> None:
+        """Creates or updates the stack, from a release's bundle or else from the debug build."""
+        sandbox, parameters = self._sandbox, self._parameters
         overrides = " ".join(f"{name}='{value}'" for name, value in parameters.items())
-        project = Project(sandbox.directory / "project", policy)
+        directory = Path(tempfile.mkdtemp(prefix="project-", dir=sandbox.directory))
+        self.project = project = Project(directory, self.policy, bundle)
         template = project.directory / "template.yaml"
         if "OrganizationId" in parameters:
             template.write_text(_BUS_POLICY.sub("", template.read_text()))
         project.sam(
             "build",
             f"--parameter-overrides=Architecture={ARCHITECTURE}",
-            env={"DRIFTLESS_BINARIES": str(project.debug_binaries())},
+            env={} if bundle else {"DRIFTLESS_BINARIES": str(project.debug_binaries())},
         ).check()
         project.sam(
             "deploy",
@@ -58,10 +72,6 @@ class Stack:
         [stack] = cloudformation.describe_stacks(StackName=_NAME)["Stacks"]
         self.outputs = {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
         self.functions = [it for it in FUNCTIONS if f"{it.title()}FunctionName" in self.outputs]
-        self._sqs: SQSClient = sandbox.aws.client("sqs")
-        self._logs: CloudWatchLogsClient = sandbox.aws.client("logs")
-        self._dynamodb = sandbox.aws.client("dynamodb")
-        self._inbox = self._subscribe(sandbox.aws.client("sns"))
 
     def deliver(self, function: str, *bodies: events.Body) -> None:
         """Sends the messages, and waits for the work."""

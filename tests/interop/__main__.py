@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from harness import Sandbox
+from harness.checks import Checks
 from interop import controls, terraform
-from interop.checks import Checks
 
 
 def main() -> int:

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 
 from harness import Cli, Sandbox, processes
+from harness.checks import Checks
 from interop import estate, prowler
-from interop.checks import Checks
 from interop.prowler import CHECKS, Verdicts
 
 POLICY = {

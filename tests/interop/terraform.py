@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import AclRule, Cli, Function, Sandbox, events
+from harness.checks import Checks
 from harness.cli import CliOutcome
 from harness.names import ROOT
-from interop.checks import Checks
 from interop.tofu import Tofu
 
 HERE = Path(__file__).parent

@@ -1,6 +1,7 @@
 """The function sweeps a fleet whose A and PTR records are all in place."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from bench.hosts import FORWARD, REVERSE, hosts_policy
 from bench.lab import Lab, StandIn
@@ -9,21 +10,31 @@ from bench.stand_ins.fleet import Fleet
 from bench.stand_ins.route53 import RECORDS_PER_PAGE, Route53
 from harness import events
 
-RUNS = 3
+RUNS = 5
 SMALL, LARGE = 1000, 10_000
 _LISTINGS = {"DescribeInstances", "ListHostedZones", "ListResourceRecordSets"}
 
 
 def measure(lab: Lab) -> Result:
     sweeps = {f"{OURS}, {size:,} instances": _sweep(lab, size) for size in (SMALL, LARGE)}
-    small, large = lab.compare(RUNS, sweeps)
+    if lab.released:
+        sweeps[f"{OURS} as released, {LARGE:,}"] = _sweep(
+            replace(lab, binaries=lab.released), LARGE
+        )
+    small, large, *released = lab.compare(RUNS, sweeps)
     growth = large.cpu_ms / small.cpu_ms
     targets = [
         _only_pages([small, large]),
         Target("CPU grows at most 12x", f"{growth:.1f}x", growth <= 12),
         at_most(64, "MiB", large.peak_mib),
+        *(_a_third_less_cpu(large, earlier) for earlier in released),
     ]
-    return Result("Sweep with no drift, A and PTR", [small, large], targets)
+    return Result("Sweep with no drift, A and PTR", [small, large, *released], targets)
+
+
+def _a_third_less_cpu(ours: Series, released: Series) -> Target:
+    saved = 1 - ours.cpu_ms / released.cpu_ms
+    return Target("a third less CPU than the release", f"{saved:.0%} less", saved >= 1 / 3)
 
 
 def _sweep(lab: Lab, size: int) -> Callable[[], Sample]:
