@@ -5,6 +5,7 @@ use std::{
     io::{self, ErrorKind, IsTerminal, Write},
 };
 
+use anstream::AutoStream;
 use anyhow::{Context, Result};
 use driftless_policy::PolicyError;
 use driftless_reconcile::{printable, printable_json};
@@ -25,7 +26,12 @@ impl Console {
     pub fn print(&self, result: impl Display) -> Result<()> {
         let text = format!("{result}\n");
         match self.format {
-            Format::Text => unless_unread(anstream::stdout().write_all(text.as_bytes())),
+            Format::Text => {
+                // Stripped of its colours on the way out, it would cost a system call a line.
+                let mut styled = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
+                styled.write_all(text.as_bytes())?;
+                self.print_file(&styled.into_inner())
+            }
             Format::Json => self.print_file(printable_json(&text).as_bytes()),
             Format::Markdown => self.print_file(text.as_bytes()),
         }

@@ -32,6 +32,9 @@ pub fn clipped(text: &str, bytes: usize) -> String {
 
 /// Escapes what a terminal would obey or hide, so that a tag or a description stays text.
 pub fn printable(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
         match is_unprintable(character) {

@@ -9,7 +9,7 @@ from harness import events
 from harness.names import tool
 from harness.processes import Command
 
-RUNS = 11
+RUNS = 21
 _HANDLER = Path(__file__).parents[1] / "handler.py"
 
 

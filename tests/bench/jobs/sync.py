@@ -6,7 +6,7 @@ from bench.results import OURS, Result, Sample, at_most, less_cpu
 from harness.names import REGION, tool
 from harness.processes import Command
 
-RUNS = 9
+RUNS = 15
 SIZE = 200
 
 _OCTODNS = {

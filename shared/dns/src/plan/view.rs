@@ -26,6 +26,8 @@ impl ZoneView {
     pub fn whole(zone: &DnsName, sets: Vec<RecordSet>) -> Self {
         let mut view = Self { is_whole: true, ..Self::default() };
         sets.into_iter().for_each(|set| view.add(zone, set));
+        // Inserted in order, they have left the tree's nodes half empty.
+        view.claims = view.claims.into_iter().collect();
         view
     }
 
