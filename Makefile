@@ -38,10 +38,10 @@ bench: dist tools $(PEER_STAMPS) ## Measure the release beside its peers; ARGS='
 		$(if $(RELEASED),--released '$(RELEASED)') $(ARGS)
 	@$(if $(ARGS),,$(SIMULATE) rush)
 
-upgrade: dist tools ## Upgrade a stack on the emulators, from the deploy bundle RELEASED
-	@PYTHONPATH=tests exec $(BIN)/python -m upgrade \
-		'$(or $(RELEASED),$(error give the bundle of an earlier release as RELEASED))' \
-		dist/driftless-deploy-$(ARCH).tar.gz
+upgrade: ## Upgrade a stack on the emulators, from the deploy bundle RELEASED
+	$(if $(wildcard $(RELEASED)),,$(error give the bundle of an earlier release as RELEASED))
+	$(MAKE) dist tools
+	@PYTHONPATH=tests exec $(BIN)/python -m upgrade '$(RELEASED)' dist/driftless-deploy-$(ARCH).tar.gz
 
 # Each target's output is held until it ends. If one fails the others finish, and the whole fails.
 SIDE_BY_SIDE := --jobs --keep-going --output-sync=target --no-print-directory
