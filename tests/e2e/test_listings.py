@@ -46,6 +46,8 @@ def assert_read_fails(cli, policy, reason):
 def empty_page(action, token):
     if action.startswith("DescribeDB"):
         token = f"<{action}Result>{token}</{action}Result>"
+    if action == "DescribeInstances":
+        token = f"<reservationSet/>{token}"
     return f"<{action}Response>{token}</{action}Response>".encode()
 
 

@@ -25,7 +25,13 @@ pub(crate) fn read<T>(body: &[u8], visit: impl FnOnce(&mut Element<'_, '_>) -> R
     let mut root = Element::next(&mut reader)?.ok_or(NOT_WHOLE)?;
     let value = visit(&mut root)?;
     root.skip()?;
-    Ok(value)
+    loop {
+        match reader.read_event()? {
+            Event::Eof => return Ok(value),
+            Event::Start(_) | Event::Empty(_) => return Err("the answer has a second root".into()),
+            _ => {}
+        }
+    }
 }
 
 /// An element whose content can be read once. This is twice as fast as a `serde` reader.
@@ -37,7 +43,7 @@ pub(crate) struct Element<'r, 'x> {
 
 impl<'r, 'x> Element<'r, 'x> {
     pub fn name(&self) -> &str {
-        self.start.name().into_inner()
+        self.start.local_name().into_inner()
     }
 
     pub fn each_child(&mut self, mut visit: impl FnMut(&mut Element<'_, 'x>) -> Read) -> Read {
@@ -161,6 +167,17 @@ mod tests {
     fn a_document_that_lost_its_middle_is_not_whole() {
         assert!(!is_whole(b"<a><b><c></b></a>"));
         assert!(fields(b"<a><b><c></b></a>").is_err());
+    }
+
+    #[test]
+    fn only_white_space_and_comments_may_follow_the_root() {
+        assert!(is_whole(b"<a/>\n<!-- end -->\n"));
+        assert!(!is_whole(b"<a/><a><b/></a>"));
+    }
+
+    #[test]
+    fn a_namespace_prefix_is_no_part_of_a_name() {
+        assert_eq!(fields(br#"<e:a xmlns:e="x"><e:b>1</e:b></e:a>"#).unwrap()[0], "1");
     }
 
     #[test]

@@ -24,22 +24,17 @@ impl Answer {
     }
 
     fn page(root: &mut Element<'_, '_>) -> Read<Self> {
-        let (mut instances, mut next_token) = (Vec::new(), None);
+        let (mut instances, mut next_token) = (None, None);
         root.each_child(|part| {
             match part.name() {
                 "nextToken" => next_token = Some(part.text()?.into()),
-                "reservationSet" => part.each_named("item", |reservation| {
-                    reservation.each_named("instancesSet", |set| {
-                        set.each_named("item", |item| {
-                            instances.extend(Description::read(item)?.into_instance());
-                            Ok(())
-                        })
-                    })
-                })?,
+                "reservationSet" => instances = Some(instances_in(part)?),
                 _ => {}
             }
             Ok(())
         })?;
+        // EC2 sends the list even when it is empty, and an empty fleet would lose its records.
+        let instances = instances.ok_or("the answer has no list of reservations")?;
         Ok(Self::Page { instances, next_token })
     }
 
@@ -54,6 +49,19 @@ impl Answer {
         let [code, message] = first.ok_or("the refusal names no error")?.map(String::from);
         Ok(Self::Refusal { code, message })
     }
+}
+
+fn instances_in(reservations: &mut Element<'_, '_>) -> Read<Vec<Instance>> {
+    let mut instances = Vec::new();
+    reservations.each_named("item", |reservation| {
+        reservation.each_named("instancesSet", |set| {
+            set.each_named("item", |item| {
+                instances.push(Description::read(item)?.into_instance()?);
+                Ok(())
+            })
+        })
+    })?;
+    Ok(instances)
 }
 
 /// Text that is missing is empty.
@@ -104,12 +112,12 @@ impl<'x> Description<'x> {
         Ok(it)
     }
 
-    fn into_instance(self) -> Option<Instance> {
+    fn into_instance(self) -> Read<Instance> {
         let primary = self.interfaces.into_iter().find(|it| it.is_primary).unwrap_or_default();
         let text = |text: Cow<'_, str>| Some(text.into_owned()).filter(|text| !text.is_empty());
         let launched = self.launch_time.parse::<Timestamp>().ok();
-        Some(Instance {
-            id: self.id.parse().ok()?,
+        Ok(Instance {
+            id: self.id.parse()?,
             lifecycle: lifecycle(&self.state),
             launched: launched.and_then(|time| Timestamp::from_second(time.as_second()).ok()),
             vpc: self.vpc.parse().ok(),
@@ -251,6 +259,16 @@ mod tests {
         );
         assert!(Answer::read(whole.replace("</tenancy>", "").as_bytes()).is_err());
         assert!(Answer::read(b"<html><body>Sign in</body></html>").is_err());
+    }
+
+    #[test]
+    fn an_answer_without_its_list_or_an_instances_id_is_not_a_smaller_fleet() {
+        let answer =
+            |inside| format!("<DescribeInstancesResponse>{inside}</DescribeInstancesResponse>");
+        assert!(Answer::read(answer("<reservationSet/>").as_bytes()).is_ok());
+        for odd in [answer(""), answer("<Errors/>"), page("").replace("i-0abc", "")] {
+            assert!(Answer::read(odd.as_bytes()).is_err(), "{odd}");
+        }
     }
 
     #[test]
