@@ -13,7 +13,13 @@ from harness.site import ADDRESS
 JSON = "--format=json"
 AT_SITE = "--scope=bigip/lb"
 # Each is in one client, and in nothing that reads the policy.
-CLIENT_WORDS = {b"X-F5-Auth-Token", b"/mgmt/", b"x-subject-token", b"/auth/tokens", b"reqwest"}
+CLIENT_WORDS = {
+    b"X-F5-Auth-Token",
+    b"/mgmt/",
+    b"x-subject-token",
+    b"/auth/tokens",
+    b"the answer is longer than",
+}
 
 
 def test_a_sweep_repairs_an_address_which_can_then_be_undone_and_snoozed(stack, deployed_site, cli):
