@@ -15,7 +15,7 @@ import pytest
 
 from harness import Cli, loopback
 from harness.bigip import ADDRESSES, PASSWORD, USERNAME, BigIp
-from harness.loopback import HttpResponse
+from harness.loopback import HttpResponse, tls_context
 
 OLD, NEW = "/apps/192.0.2.1%50", "/apps/192.0.2.1%52"
 REPLACE = [{"name": OLD, "state": "absent"}, {"name": NEW, "route_advertisement": "selective"}]
@@ -166,20 +166,13 @@ def test_validate_refuses_plain_http_beyond_loopback(cli):
     assert "loopback only" in outcome.stdout + outcome.stderr
 
 
-def context(certificate, version=TLS_1_3):
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.maximum_version = version
-    tls.load_cert_chain(certificate, certificate.with_suffix(".key"))
-    return tls
-
-
 def fingerprint(certificate):
     return hashlib.sha256(ssl.PEM_cert_to_DER_cert(certificate.read_text())).digest().hex(":")
 
 
 def test_a_certificate_is_trusted_only_through_its_own_authority(cli, certificates):
     authority, stranger = certificates / "authority.pem", certificates / "nameless.pem"
-    with BigIp.start(context(certificates / "signed.pem")) as device:
+    with BigIp.start(tls_context(certificates / "signed.pem")) as device:
         for trust in ({}, {"ca_file": str(stranger)}):
             assert "`ca` or `ca_file`" in refusal(cli, policy(device.url, REPLACE, **trust))
         assert "missing.pem" in refusal(cli, policy(device.url, REPLACE, ca_file="missing.pem"))
@@ -194,7 +187,7 @@ def test_a_certificate_is_trusted_only_through_its_own_authority(cli, certificat
 def test_a_certificate_that_names_no_host_needs_its_fingerprint(cli, certificates, name, version):
     certificate = certificates / name
     right, wrong = fingerprint(certificate), fingerprint(certificates / "signed.pem")
-    with BigIp.start(context(certificate, version)) as device:
+    with BigIp.start(tls_context(certificate, version)) as device:
         by_file = policy(device.url, REPLACE, ca_file=str(certificate))
         assert "`fingerprint`" in refusal(cli, by_file)
         assert right.upper() in refusal(cli, policy(device.url, REPLACE, fingerprint=wrong))
@@ -212,7 +205,9 @@ def test_a_pinned_certificate_is_refused_if_the_handshake_is_badly_signed(cli, c
             heard, said = ssl.MemoryBIO(), ssl.MemoryBIO()
             heard.write(connection.recv(65536))
             with suppress(ssl.SSLWantReadError):
-                context(certificate, TLS_1_2).wrap_bio(heard, said, server_side=True).do_handshake()
+                tls_context(certificate, TLS_1_2).wrap_bio(
+                    heard, said, server_side=True
+                ).do_handshake()
             hello = bytearray(said.read())
             hello[-20] ^= 1  # Only the 9 bytes of ServerHelloDone follow the signature.
             connection.sendall(hello)

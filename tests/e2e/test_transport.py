@@ -1,7 +1,6 @@
 """How requests reach AWS: TLS, proxies, signatures and broken connections."""
 
 import re
-import ssl
 import threading
 from contextlib import contextmanager
 
@@ -11,7 +10,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 from harness import events, loopback
-from harness.loopback import HttpResponse
+from harness.loopback import HttpResponse, tls_context
 from harness.names import REGION
 from harness.wire import Request
 
@@ -33,18 +32,12 @@ def endpoint(monkeypatch, answer, tls=None):
         yield
 
 
-def server(certificates):
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificates / "signed.pem", certificates / "signed.key")
-    return tls
-
-
 @pytest.mark.parametrize("curve", ["prime256v1", "secp384r1", "X25519"])
 @pytest.mark.parametrize("variable", ["AWS_CA_BUNDLE", "SSL_CERT_FILE"])
 def test_an_endpoint_with_one_key_exchange_is_reached_through_its_authority(
     cli, zone, proxy, certificates, monkeypatch, variable, curve
 ):
-    tls = server(certificates)
+    tls = tls_context(certificates / "signed.pem")
     tls.set_ecdh_curve(curve)
     monkeypatch.setenv(variable, str(certificates / "authority.pem"))
 
@@ -60,7 +53,7 @@ def test_a_bundle_takes_the_place_of_the_systems_authorities(cli, proxy, certifi
     monkeypatch.setenv("AWS_CA_BUNDLE", str(certificates / "nameless.pem"))
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
 
-    with endpoint(monkeypatch, proxy.answer, server(certificates)):
+    with endpoint(monkeypatch, proxy.answer, tls_context(certificates / "signed.pem")):
         outcome = cli("plan", policy=POLICY)
 
     assert (outcome.code, proxy.requests()) == (1, [])

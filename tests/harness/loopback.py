@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from harness.waiting import PATIENCE_SECONDS
 
@@ -55,6 +56,16 @@ def send(port: int, request: HttpRequest) -> HttpResponse:
         connection.request(request.method, request.path, request.body, request.headers)
         response = connection.getresponse()
         return HttpResponse(response.status, dict(response.getheaders()), response.read())
+
+
+def tls_context(
+    certificate: Path, version: ssl.TLSVersion = ssl.TLSVersion.TLSv1_3
+) -> ssl.SSLContext:
+    """For a server. Its key is beside the certificate."""
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.maximum_version = version
+    tls.load_cert_chain(certificate, certificate.with_suffix(".key"))
+    return tls
 
 
 @contextmanager
