@@ -5,21 +5,40 @@ use driftless_reconcile::{
 };
 
 use super::{Permits, Round, Writer};
-use crate::{plan::Unit, run::batches::Group};
+use crate::{
+    plan::Unit,
+    run::batches::{self, Group},
+};
 
 impl Writer<'_> {
     /// The units that may be sent, each with its permit in `permits`. The others are reported.
     pub(super) async fn admit(
         &mut self,
-        units: Vec<Unit>,
+        mut units: Vec<Unit>,
         permits: &mut Permits,
         round: &mut Round,
     ) -> Vec<Unit> {
         let run = self.route53.run;
-        let mut withheld = Vec::new();
-        let mut admitted = Vec::new();
-        for unit in units {
-            match self.ask(&unit, permits, round).await {
+        for group in batches::group(&units) {
+            self.admit_group(&group, permits, round).await;
+        }
+        units.retain(|unit| permits.contains_key(&unit.holder));
+        if !run.may_write() {
+            for unit in units.drain(..) {
+                self.unsent.extend(unit.findings(run.scope, Status::Drifted));
+                self.planned.extend(permits.remove(&unit.holder));
+            }
+        }
+        units
+    }
+
+    /// Givers are asked first, and a unit that waits gives its permit back before the next group is
+    /// asked. Otherwise it would use up the removal limit in every window, and never write.
+    async fn admit_group(&mut self, group: &[&Unit], permits: &mut Permits, round: &mut Round) {
+        let (ordered, circle) = batches::givers_first(group);
+        let (mut admitted, mut withheld) = (Vec::new(), Vec::new());
+        for unit in ordered.into_iter().chain(circle) {
+            match self.ask(unit, permits, round).await {
                 Ok(()) => admitted.push(unit),
                 Err(veto) => withheld.push((unit, veto)),
             }
@@ -27,7 +46,7 @@ impl Writer<'_> {
         while let Some((unit, veto)) = withheld.pop() {
             let why = format!("it waits for {} to let go of a name", unit.resource);
             let waits = Veto::held(ReasonCode::Part("name".into()), why);
-            let successors = admitted.extract_if(.., |successor| successor.follows(&unit));
+            let successors = admitted.extract_if(.., |successor| successor.follows(unit));
             withheld.extend(successors.map(|successor| (successor, waits.clone())));
             if unit.takes_a_slot && veto.code == ReasonCode::OutOfFocus {
                 let why = format!(
@@ -38,15 +57,8 @@ impl Writer<'_> {
                 let givers = admitted.extract_if(.., |giver| unit.follows(giver));
                 withheld.extend(givers.map(|giver| (giver, passes.clone())));
             }
-            self.withhold(&unit, veto, permits, round).await;
+            self.withhold(unit, veto, permits, round).await;
         }
-        if !run.may_write() {
-            for unit in admitted.drain(..) {
-                self.unsent.extend(unit.findings(run.scope, Status::Drifted));
-                self.planned.extend(permits.remove(&unit.holder));
-            }
-        }
-        admitted
     }
 
     async fn withhold(

@@ -50,6 +50,42 @@ security_groups: [{name: a, match: {all: true}, ingress: [{protocol: tcp, ports:
     assert_eq!(cloud.groups.rules("sg-1").len(), 3);
 }
 
+const LIMITED_HOSTS: &str = "limits: {max_removals: 2}
+dns: [{name: hosts, match: {all: true}, zone: corp.example, record: '{tag:Name}'}]";
+
+/// Instances from `i-1` on, each registered under its first names and then tagged with its second.
+async fn renamed(names: &[(&str, &str)]) -> Rc<Cloud> {
+    let cloud = Cloud::new();
+    cloud.share_ledger();
+    cloud.route53.add_zone("Z1", "corp.example", Some("vpc-1"));
+    for ((old, _), n) in names.iter().zip(1..) {
+        cloud.instances.launch(&format!("i-{n}"), &format!("10.0.0.{n}"), &[("Name", old)]);
+    }
+    cloud.converge(LIMITED_HOSTS).await;
+    for ((_, new), n) in names.iter().zip(1..) {
+        cloud.instances.tag(&format!("i-{n}"), "Name", new);
+    }
+    cloud
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_name_is_given_up_in_one_window_and_taken_in_the_next() {
+    let cloud = renamed(&[("a", "b"), ("b,c", "d")]).await;
+
+    assert_eq!(statuses(&cloud.sweep(LIMITED_HOSTS).await), [("i-1", Held), ("i-2", Repaired)]);
+    advance(Duration::from_mins(61)).await;
+    assert_eq!(statuses(&cloud.converge(LIMITED_HOSTS).await), [("i-1", Repaired)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_instance_that_waits_for_a_name_takes_none_of_the_limit_from_others() {
+    let cloud = renamed(&[("a,b", "c"), ("c,d,e", "f"), ("g", "h")]).await;
+
+    let outcome = cloud.converge(LIMITED_HOSTS).await;
+
+    assert_eq!(statuses(&outcome), [("i-1", Held), ("i-2", Held), ("i-3", Repaired)]);
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_plan_shows_what_would_be_held_and_spends_nothing() {
     let cloud = with_groups(30);
