@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Repairer, admission::Admission, surprise::is_explained};
+use super::{
+    Repairer,
+    admission::Admission,
+    surprise::{is_explained, shows_none},
+};
 use crate::{Change, CloudError, Fault, Item, Lag, Mode, Plan, Record, Run, Status, Verdict, Veto};
 
 /// Plans made for one resource before a lost race counts as a failure.
@@ -47,6 +51,14 @@ impl<Edit> Ending<Edit> {
         let was_refused = matches!(&self.stop, Some(Stop::Failed(error)) if is_refusal(error));
         let shows_all = |plan: &Plan<Edit>| was_refused || plan.repairs().next().is_none();
         !self.may_lag && self.remaining.as_ref().is_some_and(shows_all)
+    }
+
+    /// Whether nothing is left to write. A busy resource has no repair to make, even if none was made.
+    pub fn is_complete(&self) -> bool {
+        let is_left = |item: &Item<Edit>| {
+            item.edit().is_some() || self.stop.is_some() && matches!(item.verdict, Verdict::Wait(_))
+        };
+        self.remaining.as_ref().is_some_and(|plan| !plan.items.iter().any(is_left))
     }
 
     /// The changes that are known not to have been made. `None` if any may have been.
@@ -116,7 +128,13 @@ impl<R: Repairer> Attempt<'_, R> {
         let earlier_writes = self.run.retry.writes();
         let ending = self.write(resource, first, admission).await;
         let has_written = self.run.retry.writes() > earlier_writes;
-        if R::LAG == Lag::Brief && ending.stop.is_some() && !has_written {
+        // Only EC2's writes are sent once. Elsewhere, what was refused may have been a second copy.
+        let is_refusal_sure = || {
+            R::LAG == Lag::Brief
+                || ending.is_certain()
+                    && shows_none(before, admission.changes(), &self.repairer.snapshot(resource))
+        };
+        if ending.stop.is_some() && !has_written && is_refusal_sure() {
             return Ending { is_untouched: true, ..ending };
         }
         if !has_written || !ending.is_certain() {

@@ -180,7 +180,7 @@ impl<'a, R: Repairer> Case<'a, R> {
             Some(after) => Fate::Written(AppliedRepair {
                 changes: changes.iter().collect(),
                 after,
-                is_complete: ending.remaining.as_ref().is_some_and(|it| it.changes().is_empty()),
+                is_complete: ending.is_complete(),
                 ..applied
             }),
         };

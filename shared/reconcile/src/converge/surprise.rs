@@ -2,12 +2,39 @@
 //!
 //! An empty plan does not prove a read fresh: a state from before the drift met the policy too.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::Change;
 
-/// Whether `changes` account for how each list of rules differs between two snapshots.
+/// Whether `changes` account for how two snapshots differ, in each list of rules and in each setting
+/// that they replace.
 pub fn is_explained(before: &Value, changes: &[Change], after: &Value) -> bool {
+    let mut settings = changes.iter().filter(|it| is_of_a_setting(before, it)).map(|it| &it.field);
+    settings.all(|field| after[field] == before[field] || shows(changes, field, after))
+        && lists_are_explained(before, changes, after)
+}
+
+/// Whether `changes` only replace settings, and `after` has none of their values.
+pub fn shows_none(before: &Value, changes: &[Change], after: &Value) -> bool {
+    changes.iter().all(|Change { field, .. }| {
+        changes.iter().any(|it| it.field == *field && is_of_a_setting(before, it))
+            && !shows(changes, field, after)
+    })
+}
+
+/// Whether it replaces the whole value of a field, and not one member of a list.
+fn is_of_a_setting(before: &Value, change: &Change) -> bool {
+    let old = change.before.as_ref().filter(|_| change.after.is_some());
+    old.is_some_and(|old| before.get(&change.field) == Some(&old.data))
+}
+
+fn shows(changes: &[Change], field: &str, after: &Value) -> bool {
+    let sent = changes.iter().filter(|it| it.field == field).filter_map(|it| it.after.as_ref());
+    sent.map(|it| &it.data).contains(&after[field])
+}
+
+fn lists_are_explained(before: &Value, changes: &[Change], after: &Value) -> bool {
     let fields = before.as_object().into_iter().flatten();
     let mut lists = fields.filter_map(|(field, old)| {
         let (old, new) = (old.as_array()?, after.get(field)?.as_array()?);
@@ -39,6 +66,19 @@ mod tests {
             &narrowing,
             &json!({"ingress": rules(after)}),
         )
+    }
+
+    #[test]
+    fn a_setting_with_neither_its_old_value_nor_ours_is_not_explained_and_shows_no_write() {
+        let state = |days| Some(State { data: json!(days), text: String::new() });
+        let (before, sent) = (json!({"days": 2}), [Change::between("days", state(2), state(7))]);
+        let reads = [2, 7, 0].map(|days| json!({"days": days}));
+
+        assert_eq!(
+            reads.each_ref().map(|it| is_explained(&before, &sent, it)),
+            [true, true, false]
+        );
+        assert_eq!(reads.each_ref().map(|it| shows_none(&before, &sent, it)), [true, false, true]);
     }
 
     #[test]

@@ -322,3 +322,58 @@ async fn narrowing_copies_no_later_allow_that_a_deny_hides() {
     let expected = ["99 deny 6 22-22 0.0.0.0/0", &format!("100 {all}"), later[0], later[1]];
     assert_eq!(cloud.acls.entries("acl-1"), expected.map(entry));
 }
+
+#[tokio::test(start_paused = true)]
+async fn narrowing_that_is_cut_short_still_spares_what_a_later_rule_allows() {
+    let forbid = "[{protocol: tcp, ports: 22, from: internet, remedy: narrow}]";
+    let policy = format!("network_acls: [{{name: a, match: {{all: true}}, forbid: {forbid}}}]");
+    for action in ["CreateNetworkAclEntry", "ReplaceNetworkAclEntry"] {
+        let cloud = Cloud::new();
+        let (all, team) = ("allow -1 0.0.0.0/0", "300 allow 6 1-65535 10.0.0.0/16");
+        cloud.acls.add("acl-1", &[], &[&format!("1 {all}"), team, &format!("400 {all}")]);
+        cloud.calls.fail(action, Fault::Denied, 1);
+
+        assert_eq!(statuses(&cloud.sweep(&policy).await), [("acl-1", Failed)]);
+        cloud.converge(&policy).await;
+
+        let first = cloud.acls.entries("acl-1").remove(0);
+        assert_eq!(first, entry("1 allow 6 22-22 10.0.0.0/16"), "after a refused {action}");
+    }
+}
+
+const RETAINED: &str = "rds: [{name: all, match: {all: true}, backup_retention_days: 7}]";
+
+fn set_retention(cloud: &Cloud, days: i32) {
+    cloud.rds.get("db:orders").with(Setting::BackupRetentionDays, Value::Number(days));
+}
+
+#[tokio::test(start_paused = true)]
+async fn someone_elses_change_during_a_refused_modification_is_not_kept_as_our_repair() {
+    let cloud = Cloud::new();
+    cloud.share_ledger();
+    cloud.rds.add("db:orders", "postgres");
+    cloud.calls.before("ModifyDBInstance", |cloud| {
+        set_retention(cloud, 2);
+        cloud.rds.get("db:orders").status("backing-up");
+    });
+
+    assert_eq!(statuses(&cloud.sweep(RETAINED).await), [("db:orders", Pending)]);
+    assert_eq!(cloud.ledger().history(None).await.unwrap(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_setting_that_reads_back_as_it_was_long_ago_is_read_again() {
+    let cloud = Cloud::new();
+    cloud.share_ledger();
+    cloud.rds.add("db:orders", "postgres");
+    set_retention(&cloud, 0);
+    let long_ago = Past::of(&cloud);
+    set_retention(&cloud, 2);
+    cloud.calls.before("ModifyDBInstance", |cloud| {
+        cloud.calls.lag("DescribeDBInstances", long_ago, LAG);
+    });
+
+    assert_eq!(statuses(&cloud.converge(RETAINED).await), [("db:orders", Repaired)]);
+    let history = cloud.ledger().history(None).await.unwrap();
+    assert_eq!(history[0].after["backup_retention_days"], 7);
+}

@@ -50,8 +50,11 @@ pub fn advance(
 }
 
 /// Deletes come first, as they make room. Descending deletes and ascending creates are the most
-/// often safe. An allow shrinks last, once its other pieces are there: behind a deny any order is
-/// safe, but a run that died in between would lose those pieces for good.
+/// often safe.
+///
+/// Two more preferences are for a run that dies halfway, although any order would be safe. An allow
+/// shrinks once its other pieces are there, or they would be lost for good. A deny behind it comes
+/// later still, or the next run would take that deny for a team's, and spare nothing from it.
 fn by_preference(live: &[Rule], desired: &[Rule]) -> Vec<Step> {
     let shrinks = |new: &Rule| {
         live.iter().find(|old| old.number == new.number).is_some_and(|old| {
@@ -60,10 +63,18 @@ fn by_preference(live: &[Rule], desired: &[Rule]) -> Vec<Step> {
         })
     };
     let mut steps = Step::between(live, desired);
+    let first_to_shrink = steps.iter().filter_map(|step| match step {
+        Step::Replace(rule) if shrinks(rule) => Some(rule.number),
+        _ => None,
+    });
+    let first_to_shrink = first_to_shrink.min().unwrap_or(u16::MAX);
     steps.sort_by_cached_key(|step| match *step {
         Step::Delete(number) => (0, u16::MAX - number),
         Step::Replace(rule) if shrinks(&rule) => (3, rule.number),
         Step::Replace(rule) => (1, rule.number),
+        Step::Create(rule) if rule.action == Action::Deny && rule.number > first_to_shrink => {
+            (4, rule.number)
+        }
         Step::Create(rule) => (2, rule.number),
     });
     steps
