@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use driftless_ledger::Repair;
-use driftless_reconcile::Change;
+use driftless_reconcile::{Change, Finding};
 use tokio::time::Instant;
 
 use super::{Promise, Verdict};
@@ -24,8 +24,8 @@ struct Begun {
     by: Rc<Caller>,
     first_write: Option<Instant>,
     last_told: Option<Instant>,
-    /// The last message about it. A repair can grow after it was first stored.
-    told_in: String,
+    /// What findings say of it. A repair can grow after it was first stored.
+    reported: Vec<String>,
 }
 
 #[derive(Default)]
@@ -51,8 +51,8 @@ impl Books {
             self.touch(&unit, states);
         }
         let by = Caller::current();
-        let told_in = String::new();
-        self.begun.push(Begun { repair, unit, by, first_write: None, last_told: None, told_in });
+        let (first_write, last_told, reported) = Default::default();
+        self.begun.push(Begun { repair, unit, by, first_write, last_told, reported });
     }
 
     /// Books a write under its caller's latest record of that unit, if `fits` it. Says if it did.
@@ -77,12 +77,19 @@ impl Books {
         id.is_some()
     }
 
+    pub fn report(&mut self, finding: &Finding) {
+        let is_its = |it: &&mut Begun| finding.repair_id.as_ref() == Some(&it.repair.id);
+        for begun in self.begun.iter_mut().filter(is_its) {
+            begun.reported.extend(finding.changes.iter().map(ToString::to_string));
+        }
+    }
+
     /// A repair is told when a message says how to undo it, or sends people to history for the rest.
     pub fn hear(&mut self, message: &str) {
         let is_clipped = message.contains("Repairs: driftless history");
         for begun in &mut self.begun {
             if is_clipped || message.contains(&format!("undo {} ", begun.repair.id)) {
-                (begun.last_told, begun.told_in) = (Some(Instant::now()), message.into());
+                begun.last_told = Some(Instant::now());
             }
         }
     }
@@ -96,7 +103,7 @@ impl Books {
                     && other.last_told.is_some_and(|told| told + WINDOW >= written)
                     && repair.changes.iter().any(|it| {
                         other.repair.changes.contains(it)
-                            || other.told_in.contains(&Change::from(it).to_string())
+                            || other.reported.contains(&Change::from(it).to_string())
                     })
             };
             Promise::OnRecord.requires(self.begun.iter().any(stands_for_it), || {

@@ -222,6 +222,7 @@ impl Referee {
                 format!("worker {name} says {resource} in {scope} {status} {changes:?} {reason:?}")
             });
         }
+        outcome.findings.iter().for_each(|it| self.estate(scope).books.report(it));
         self.estate(scope).findings.clone_from(&outcome.findings);
         let verdict = self.estate(scope).judge_run(&caller, targets, outcome);
         self.rule(scope, verdict);

@@ -75,8 +75,11 @@ impl Zones {
         before: &'z Self,
         zone: &str,
     ) -> impl Iterator<Item = &'z String> {
+        // A record that comes with a new claim is that claim's, though an old one may list it too.
         let is_rewritten = |line: &Line| {
-            self.is_as_claimed(line) && before.records.get(&line.key) != self.records.get(&line.key)
+            self.is_as_claimed(line)
+                && before.records.get(&line.key) != self.records.get(&line.key)
+                && self.holders(&line.key).all(|it| before.lines.contains(it))
         };
         let lost = before.lines_in(zone).filter(|it| !self.lines.contains(it));
         let gained =
