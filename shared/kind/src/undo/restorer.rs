@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 
 use async_trait::async_trait;
 use driftless_reconcile::{
-    Action, Aftermath, CloudError, CloudResult, Fault, Finding, Interrupted, Kind, Lag, Outcome,
-    Plan, Reconciler, Recorded, Repairer, Run, Status, Tags, Targets,
+    Action, Aftermath, CloudError, CloudResult, Fault, Finding, Interrupted, Kind, Lag, Manager,
+    Outcome, Plan, Reconciler, Recorded, Repairer, Run, Status, Tags, Targets,
 };
 use serde_json::Value;
 
@@ -127,6 +127,14 @@ impl<R: Repairer<Resource: Clone>> Repairer for Checked<'_, R> {
 
     fn name_of(&self, resource: &R::Resource) -> String {
         self.inner.name_of(resource)
+    }
+
+    fn display_name(&self, resource: &R::Resource) -> Option<String> {
+        self.inner.display_name(resource)
+    }
+
+    fn manager(&self, resource: &R::Resource) -> Option<Manager> {
+        self.inner.manager(resource)
     }
 
     fn tags_of<'r>(&self, resource: &'r R::Resource) -> Option<&'r Tags> {

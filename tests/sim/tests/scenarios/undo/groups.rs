@@ -35,6 +35,12 @@ async fn a_rule_comes_back_while_paused_and_stays_until_the_snooze_ends() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_undo_gives_the_groups_name_as_any_repair_does() {
+    let (cloud, id) = repaired().await;
+    assert_eq!(undo(&cloud, &id).await.findings[0].name.as_deref(), Some("web"));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_dry_run_neither_writes_nor_snoozes() {
     let (cloud, id) = repaired().await;
     assert_eq!(statuses(&attempt(&cloud, &id, Intent::Plan).await.unwrap()), [("sg-1", Drifted)]);
