@@ -240,7 +240,7 @@ impl Unit {
         let finding = move |entry: &String| {
             let changes = self.changes.iter().filter(|(of, _)| of == entry);
             let changes = changes.map(|(_, change)| change.clone()).collect_vec();
-            let removes = changes.iter().any(removes_a_record);
+            let removes = changes.iter().any(removes_a_record) && !self.only_replaces();
             Finding {
                 name: self.name.clone(),
                 changes,
@@ -253,6 +253,12 @@ impl Unit {
             }
         };
         self.changes.iter().map(|(entry, _)| entry).unique().map(finding)
+    }
+
+    /// Whether each name that loses a record gets another, as when a CNAME is adopted.
+    fn only_replaces(&self) -> bool {
+        let Batch { deletes, creates } = &self.batch;
+        deletes.iter().all(|old| creates.iter().any(|new| new.name == old.name))
     }
 
     pub fn proposal(&self) -> Proposal<'_> {

@@ -45,6 +45,19 @@ async fn an_adopted_record_is_corrected_and_then_follows_its_instance() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_cname_gives_way_to_the_address_and_no_name_is_said_to_go() {
+    let (cloud, policy) = (cloud_with_web(), hosts(""));
+    cloud.route53.put("Z1", record("web.corp.example", "CNAME", 60, &["old.example."]));
+
+    let outcome = adopt(&cloud, &policy, &["web.corp.example"]).await;
+
+    assert_eq!(statuses(&outcome), [("i-1", Repaired)]);
+    assert_eq!(outcome.findings[0].effects, NONE);
+    assert_eq!(cloud.route53.answers("Z1"), [WEB]);
+    cloud.assert_settled(&policy).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn only_the_given_names_are_touched_and_one_that_nobody_wants_is_a_failure() {
     let cloud = with_foreign("10.0.1.5");
     cloud.instances.launch("i-2", "10.0.1.6", &[("Name", "new, *")]);
