@@ -26,12 +26,7 @@ impl Console {
     pub fn print(&self, result: impl Display) -> Result<()> {
         let text = format!("{result}\n");
         match self.format {
-            Format::Text => {
-                // Stripped of its colours on the way out, it would cost a system call a line.
-                let mut styled = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
-                styled.write_all(text.as_bytes())?;
-                self.print_file(&styled.into_inner())
-            }
+            Format::Text => self.print_file(&styled_for_stdout(&text)?),
             Format::Json => self.print_file(printable_json(&text).as_bytes()),
             Format::Markdown => self.print_file(text.as_bytes()),
         }
@@ -67,7 +62,7 @@ impl Console {
     pub fn show_for_review(&self, plan: &Report) -> Result<()> {
         let diff = plan.text(Detail::Full) + "\n";
         match self.format {
-            Format::Text => anstream::stdout().write_all(diff.as_bytes()),
+            Format::Text => io::stdout().write_all(&styled_for_stdout(&diff)?),
             Format::Json | Format::Markdown => anstream::stderr().write_all(diff.as_bytes()),
         }
         .context("cannot show the plan")
@@ -120,6 +115,13 @@ impl Console {
             Format::Markdown => self.print(markdown_error(lines)),
         };
     }
+}
+
+/// Stripped of its colours on the way out, it would cost a system call a line.
+fn styled_for_stdout(text: &str) -> io::Result<Vec<u8>> {
+    let mut styled = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
+    styled.write_all(text.as_bytes())?;
+    Ok(styled.into_inner())
 }
 
 fn unless_unread(written: io::Result<()>) -> Result<()> {

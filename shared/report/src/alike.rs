@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use driftless_reconcile::{Finding, count, labelled};
+use driftless_reconcile::{Finding, State, count, labelled};
 use itertools::Itertools;
 
 use crate::Report;
@@ -21,13 +21,17 @@ pub struct Alike<'a> {
 }
 
 /// In the order of each one's first finding.
-pub fn gather(findings: &[Finding]) -> Vec<Alike<'_>> {
-    let key = |it: &'_ Finding| {
-        let changes = it.changes.iter().map(ToString::to_string).collect_vec();
-        (it.kind, it.status, it.reason.clone(), it.effects.clone(), it.managed_by, changes)
+pub fn gather<'a>(findings: &'a [Finding]) -> Vec<Alike<'a>> {
+    let text = |state: &'a Option<State>| state.as_ref().map(|it| &it.text);
+    let key = |it: &'a Finding| {
+        let changes = it.changes.iter().map(|it| (&it.field, text(&it.before), text(&it.after)));
+        (it.kind, it.status, &it.reason, &it.effects, it.managed_by, changes.collect_vec())
     };
     let mut by_key: HashMap<_, _> = findings.iter().into_group_map_by(|it| key(it));
-    by_key.retain(|_, all| all.iter().unique_by(|it| (&it.scope, &it.resource)).count() >= FEWEST);
+    by_key.retain(|_, all| {
+        all.len() >= FEWEST
+            && all.iter().unique_by(|it| (&it.scope, &it.resource)).count() >= FEWEST
+    });
     let alike = |first| match by_key.get_mut(&key(first)) {
         None => Some(Alike { first, all: vec![first] }),
         Some(all) => (!all.is_empty()).then(|| Alike { first, all: std::mem::take(all) }),
@@ -39,27 +43,30 @@ impl Alike<'_> {
     /// As in `security_group sg-1 "web"`, or `30 resources of security_group`.
     pub fn subject(&self, quote: fn(&str) -> String) -> String {
         let Finding { kind, resource, name, .. } = self.first;
-        match self.resources().count() {
+        match self.all.len() {
             1 => format!("{kind} {}", labelled(resource, name.as_deref(), quote)),
-            many => format!("{} of {kind}", count(many, "resource")),
+            _ => format!("{} of {kind}", count(self.resources().count(), "resource")),
         }
     }
 
     pub fn origin(&self, report: &Report, quote: fn(&str) -> String) -> Option<String> {
-        let entries = self.all.iter().filter_map(|it| it.entry.as_deref()).unique().collect_vec();
-        match (&self.all[..], &entries[..]) {
-            ([only], _) => report.origin(only, quote),
-            (_, []) => None,
-            (_, [entry]) => Some(format!("entry {}", quote(entry))),
-            (_, many) => Some(format!("{} entries", many.len())),
+        if let [only] = self.all[..] {
+            return report.origin(only, quote);
+        }
+        match &self.all.iter().filter_map(|it| it.entry.as_deref()).unique().collect_vec()[..] {
+            [] => None,
+            [entry] => Some(format!("entry {}", quote(entry))),
+            many => Some(format!("{} entries", many.len())),
         }
     }
 
     /// Lines that name the resources, if there are several. They are outside text.
     pub fn names(&self, report: &Report) -> Vec<String> {
         let mut lines = Vec::new();
-        let resources = self.resources().filter(|_| self.all.len() > 1);
-        for (scope, own) in &resources.chunk_by(|it| &it.scope) {
+        if self.all.len() == 1 {
+            return lines;
+        }
+        for (scope, own) in &self.resources().chunk_by(|it| &it.scope) {
             let is_told = report.scopes > 1 || scope.is_site();
             let mut line = if is_told { format!("in {scope}:") } else { String::new() };
             for it in own {
