@@ -6,19 +6,18 @@
 ///
 /// `set` is the request's setter for the token, and `next` the page's field that has it. `items`
 /// yields `CloudResult`s of our own types, as the SDK's are too large to keep for a whole scope.
-/// `seen by` adds an interceptor for each page. `read by` gives one that also refuses an answer that
-/// is not whole, in place of `WholeXml`. The builders share no trait, hence the macro.
+/// `read by` gives an interceptor in place of `WholeXml`, which must also refuse an answer that is
+/// not whole. The builders share no trait, hence the macro.
 macro_rules! list {
-    ($action:expr, $request:expr, $set:ident($next:ident), $(seen by $also:expr,)? |$page:ident| $items:expr) => {
-        list!($action, $request, $set($next), read by $crate::xml::WholeXml, $(seen by $also,)? |$page| $items)
+    ($action:expr, $request:expr, $set:ident($next:ident), |$page:ident| $items:expr) => {
+        list!($action, $request, $set($next), read by $crate::xml::WholeXml, |$page| $items)
     };
-    ($action:expr, $request:expr, $set:ident($next:ident), read by $reader:expr, $(seen by $also:expr,)? |$page:ident| $items:expr) => {
+    ($action:expr, $request:expr, $set:ident($next:ident), read by $reader:expr, |$page:ident| $items:expr) => {
         async {
             let (request, mut paging) = ($request, driftless_reconcile::Paging::default());
             let (mut all, mut token) = (Vec::new(), None);
             loop {
                 let call = request.clone().$set(token).customize().interceptor($reader);
-                $(let call = call.interceptor($also);)?
                 let $page = $crate::error::During::during(call.send().await, $action)?;
                 token = $page.$next.clone().filter(|token| !token.is_empty());
                 for item in $items {

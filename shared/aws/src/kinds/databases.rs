@@ -144,13 +144,13 @@ async fn describe(rds: &Client, class: Class, only: Option<String>) -> CloudResu
     let mut all = match class {
         Class::Cluster => {
             let request = rds.describe_db_clusters().set_db_cluster_identifier(only);
-            list!(DESCRIBE_CLUSTERS, request, set_marker(marker), seen by unknown.clone(), |page| {
+            list!(DESCRIBE_CLUSTERS, request, set_marker(marker), read by unknown.clone(), |page| {
                 page.db_clusters.into_iter().flatten().map(cluster)
             })
         }
         Class::Instance => {
             let request = rds.describe_db_instances().set_db_instance_identifier(only);
-            list!(DESCRIBE_INSTANCES, request, set_marker(marker), seen by unknown.clone(), |page| {
+            list!(DESCRIBE_INSTANCES, request, set_marker(marker), read by unknown.clone(), |page| {
                 page.db_instances.into_iter().flatten().map(instance)
             })
         }
