@@ -144,7 +144,7 @@ impl Section for Limits {
         );
         let acl_quota = fields.optional::<Within<1, 1000>>(
             "acl_quota",
-            "The account's quota of network ACL entries per direction. Default 20.",
+            "The account's quota of network ACL entries per direction and family. Default 20.",
         );
         let group_quota = fields.optional::<Within<1, 1000>>(
             "group_quota",
