@@ -1,6 +1,5 @@
 """TLS fronts for the emulators, and a trust store of the size that a real machine has."""
 
-import ssl
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -28,7 +27,7 @@ class Authority:
         self._issue(
             "server", "issuer", "basicConstraints=CA:FALSE", f"subjectAltName=IP:{loopback.HOST}"
         )
-        (directory / "chain.pem").write_text(self._read("server") + self._read("issuer"))
+        (directory / "server.pem").write_text(self._read("server") + self._read("issuer"))
 
         # As on Amazon Linux, the folder has the roots twice, once in OpenSSL's own format.
         roots, bundle = _PUBLIC_ROOTS.read_text() + self._read("root"), store / "ca-bundle.crt"
@@ -44,10 +43,7 @@ class Authority:
         with ExitStack() as servers:
 
             def front() -> str:
-                context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-                context.load_cert_chain(
-                    self._directory / "chain.pem", self._directory / "server.key"
-                )
+                context = loopback.tls_context(self._directory / "server.pem")
                 port = servers.enter_context(loopback.serve(answer, context))
                 return f"https://{loopback.HOST}:{port}"
 
