@@ -53,7 +53,7 @@ impl<Edit> Ending<Edit> {
         !self.may_lag && self.remaining.as_ref().is_some_and(shows_all)
     }
 
-    /// Whether nothing is left to write. A busy resource has no repair to make, even if none was made.
+    /// Whether nothing is left to write. After a stop, an item that waits may never have been sent.
     pub fn is_complete(&self) -> bool {
         let is_left = |item: &Item<Edit>| {
             item.edit().is_some() || self.stop.is_some() && matches!(item.verdict, Verdict::Wait(_))
@@ -96,6 +96,11 @@ impl<Edit> Ending<Edit> {
         plan.items.retain(|item| item.source.mode == Mode::Enforce || is_left(item));
     }
 
+    fn refuses_all_of(&self, first: &Plan<Edit>) -> bool {
+        let refused = || self.remaining.iter().flat_map(|it| &it.items).filter(|it| is_refused(it));
+        first.repairs().all(|item| refused().any(|it| it.field == item.field))
+    }
+
     fn has_more_failures_than(&self, first: &Plan<Edit>) -> bool {
         let has_failed = |it: &&Item<Edit>| matches!(it.verdict, Verdict::Leave(Status::Failed, _));
         let failures = |plan: &Plan<Edit>| plan.items.iter().filter(has_failed).count();
@@ -128,13 +133,17 @@ impl<R: Repairer> Attempt<'_, R> {
         let earlier_writes = self.run.retry.writes();
         let ending = self.write(resource, first, admission).await;
         let has_written = self.run.retry.writes() > earlier_writes;
-        // Only EC2's writes are sent once. Elsewhere, what was refused may have been a second copy.
-        let is_refusal_sure = || {
-            R::LAG == Lag::Brief
-                || ending.is_certain()
+        let changed_nothing = || match (R::LAG, &ending.stop) {
+            (Lag::Never, _) | (Lag::Brief, None) => false,
+            (Lag::Brief, Some(_)) => true,
+            (Lag::Long(_), None) => ending.refuses_all_of(first),
+            // The SDK may send such a write twice, so a refusal can be of its second copy.
+            (Lag::Long(_), Some(_)) => {
+                ending.is_certain()
                     && shows_none(before, admission.changes(), &self.repairer.snapshot(resource))
+            }
         };
-        if ending.stop.is_some() && !has_written && is_refusal_sure() {
+        if !has_written && changed_nothing() {
             return Ending { is_untouched: true, ..ending };
         }
         if !has_written || !ending.is_certain() {

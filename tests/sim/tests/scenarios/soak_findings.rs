@@ -349,16 +349,20 @@ fn set_retention(cloud: &Cloud, days: i32) {
 
 #[tokio::test(start_paused = true)]
 async fn someone_elses_change_during_a_refused_modification_is_not_kept_as_our_repair() {
-    let cloud = Cloud::new();
-    cloud.share_ledger();
-    cloud.rds.add("db:orders", "postgres");
-    cloud.calls.before("ModifyDBInstance", |cloud| {
-        set_retention(cloud, 2);
-        cloud.rds.get("db:orders").status("backing-up");
-    });
+    for (locked, state, status) in [("", "backing-up", Pending), ("db:orders", "available", Failed)]
+    {
+        let cloud = Cloud::new();
+        cloud.share_ledger();
+        cloud.rds.add("db:orders", "postgres");
+        cloud.lock(locked);
+        cloud.calls.before("ModifyDBInstance", move |cloud| {
+            set_retention(cloud, 2);
+            cloud.rds.get("db:orders").status(state);
+        });
 
-    assert_eq!(statuses(&cloud.sweep(RETAINED).await), [("db:orders", Pending)]);
-    assert_eq!(cloud.ledger().history(None).await.unwrap(), []);
+        assert_eq!(statuses(&cloud.sweep(RETAINED).await), [("db:orders", status)]);
+        assert_eq!(cloud.ledger().history(None).await.unwrap(), []);
+    }
 }
 
 #[tokio::test(start_paused = true)]
