@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, iter};
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use crate::{
     model::{Batch, Content, DnsName, RecordSet},
@@ -59,16 +59,31 @@ pub fn group(units: &[Unit]) -> Vec<Group<'_>> {
 /// Each unit after those that it takes a name from. The second list has those that cannot be put
 /// so, as some of them exchange names.
 pub fn givers_first<'u>(group: &[&'u Unit]) -> (Vec<&'u Unit>, Vec<&'u Unit>) {
-    let is_giver = |giver: &Unit, unit: &Unit| giver.holder != unit.holder && unit.follows(giver);
-    let count_givers = |unit| group.iter().filter(|giver| is_giver(giver, unit)).count();
-    let mut waiting = group.iter().map(|&unit| (unit, count_givers(unit))).collect_vec();
+    sort_topologically(group, |giver, unit| unit.follows(giver))
+}
+
+/// As [`givers_first`], and then those that exchange names before those that only follow them.
+pub fn followers_last<'u>(group: &[&'u Unit]) -> Vec<&'u Unit> {
+    let (first, rest) = givers_first(group);
+    let (last, circle) = sort_topologically(&rest, |follower, unit| follower.follows(unit));
+    chain!(first, circle, last.into_iter().rev()).collect()
+}
+
+/// The second list has the units that are in a cycle, or come after one.
+fn sort_topologically<'u>(
+    units: &[&'u Unit],
+    precedes: fn(&Unit, &Unit) -> bool,
+) -> (Vec<&'u Unit>, Vec<&'u Unit>) {
+    let precedes = |one: &Unit, other: &Unit| one.holder != other.holder && precedes(one, other);
+    let count_ahead = |unit| units.iter().filter(|other| precedes(other, unit)).count();
+    let mut waiting = units.iter().map(|&unit| (unit, count_ahead(unit))).collect_vec();
     let mut ordered = Vec::new();
-    while let Some(next) = waiting.iter().position(|(_, givers)| *givers == 0) {
-        let (giver, _) = waiting.remove(next);
-        for (unit, givers) in &mut waiting {
-            *givers -= usize::from(is_giver(giver, unit));
+    while let Some(index) = waiting.iter().position(|(_, ahead)| *ahead == 0) {
+        let (next, _) = waiting.remove(index);
+        for (unit, ahead) in &mut waiting {
+            *ahead -= usize::from(precedes(next, unit));
         }
-        ordered.push(giver);
+        ordered.push(next);
     }
     (ordered, waiting.into_iter().map(|(unit, _)| unit).collect())
 }

@@ -32,32 +32,28 @@ impl Writer<'_> {
         units
     }
 
-    /// Givers are asked first, and a unit that waits gives its permit back before the next group is
+    /// Givers are asked first, and a unit that must wait gives its permit back before the next is
     /// asked. Otherwise it would use up the removal limit in every window, and never write.
     async fn admit_group(&mut self, group: &[&Unit], permits: &mut Permits, round: &mut Round) {
-        let (ordered, circle) = batches::givers_first(group);
-        let (mut admitted, mut withheld) = (Vec::new(), Vec::new());
-        for unit in ordered.into_iter().chain(circle) {
-            match self.ask(unit, permits, round).await {
-                Ok(()) => admitted.push(unit),
-                Err(veto) => withheld.push((unit, veto)),
+        let (mut admitted, mut withheld) = (Vec::<&Unit>::new(), Vec::<&Unit>::new());
+        for unit in batches::followers_last(group) {
+            let answer = self.ask(unit, permits, round).await;
+            let giver = withheld.iter().find(|giver| unit.follows(giver));
+            let Some(veto) = answer.err().or(giver.map(|giver| waiting_for(giver))) else {
+                admitted.push(unit);
+                continue;
+            };
+            let mut vetoed = vec![(unit, veto)];
+            while let Some((unit, veto)) = vetoed.pop() {
+                let successors = admitted.extract_if(.., |successor| successor.follows(unit));
+                vetoed.extend(successors.map(|successor| (successor, waiting_for(unit))));
+                if unit.takes_a_slot && veto.code == ReasonCode::OutOfFocus {
+                    let givers = admitted.extract_if(.., |giver| unit.follows(giver));
+                    vetoed.extend(givers.map(|giver| (giver, passing_to(unit))));
+                }
+                self.withhold(unit, veto, permits, round).await;
+                withheld.push(unit);
             }
-        }
-        while let Some((unit, veto)) = withheld.pop() {
-            let why = format!("it waits for {} to let go of a name", unit.resource);
-            let waits = Veto::held(ReasonCode::Part("name".into()), why);
-            let successors = admitted.extract_if(.., |successor| successor.follows(unit));
-            withheld.extend(successors.map(|successor| (successor, waits.clone())));
-            if unit.takes_a_slot && veto.code == ReasonCode::OutOfFocus {
-                let why = format!(
-                    "its slot passes to {}; give that as a `--resource` too",
-                    unit.resource
-                );
-                let passes = Veto::held(ReasonCode::Part("name".into()), why);
-                let givers = admitted.extract_if(.., |giver| unit.follows(giver));
-                withheld.extend(givers.map(|giver| (giver, passes.clone())));
-            }
-            self.withhold(unit, veto, permits, round).await;
         }
     }
 
@@ -135,4 +131,14 @@ impl Writer<'_> {
         }
         Ok(())
     }
+}
+
+fn waiting_for(giver: &Unit) -> Veto {
+    let why = format!("it waits for {} to let go of a name", giver.resource);
+    Veto::held(ReasonCode::Part("name".into()), why)
+}
+
+fn passing_to(successor: &Unit) -> Veto {
+    let why = format!("its slot passes to {}; give that as a `--resource` too", successor.resource);
+    Veto::held(ReasonCode::Part("name".into()), why)
 }

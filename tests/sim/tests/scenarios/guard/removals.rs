@@ -87,6 +87,29 @@ async fn an_instance_that_waits_for_a_name_takes_none_of_the_limit_from_others()
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_instance_that_waits_takes_none_of_the_limit_from_those_that_share_its_successor() {
+    let cloud = renamed(&[("a,b,c", "z"), ("r,s", "a"), ("g", "h"), ("u", "s,g")]).await;
+
+    let outcome = cloud.converge(LIMITED_HOSTS).await;
+
+    assert_eq!(
+        statuses(&outcome),
+        [("i-1", Held), ("i-2", Held), ("i-3", Repaired), ("i-4", Held)]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn instances_that_exchange_names_go_before_one_that_follows_them() {
+    let cloud = renamed(&[("c", "x"), ("a,x", "b"), ("b", "a")]).await;
+    let policy = LIMITED_HOSTS.replace("max_removals: 2", "max_removals: 3");
+
+    let outcome = cloud.converge(&policy).await;
+
+    assert_eq!(statuses(&outcome), [("i-1", Held), ("i-2", Repaired), ("i-3", Repaired)]);
+    assert!(outcome.findings.iter().all(|it| it.effects[0].starts_with("a record goes")));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_plan_shows_what_would_be_held_and_spends_nothing() {
     let cloud = with_groups(30);
     for _ in 0..2 {
