@@ -62,6 +62,8 @@ pub struct Party<'a> {
     pub place: String,
     /// One of its changes takes back someone's edit.
     pub reverts: bool,
+    /// It takes names over, so a record that it deletes is replaced and not lost.
+    pub adopts: bool,
     /// Records lost by the policy's choice, and not with the instance or its address.
     pub removals: usize,
     pub claim_name: DnsName,
@@ -97,6 +99,8 @@ pub struct Unit {
     pub name: Option<String>,
     pub standing: Standing,
     pub nature: Nature,
+    /// As in [`Party`].
+    pub adopts: bool,
     pub removals: usize,
     pub snooze_tag: Option<String>,
     /// The reason of an exception to one of its entries.
@@ -222,7 +226,8 @@ impl<'a> Party<'a> {
             name: self.instance.and_then(Instance::name).map(Into::into),
             standing,
             nature,
-            removals: self.removals,
+            adopts: self.adopts,
+            removals: if self.adopts { 0 } else { self.removals },
             snooze_tag: snoozable.and_then(|instance| instance.tags.get(SNOOZE_TAG)).cloned(),
             exception: exception.map(|(_, reason)| reason.clone()),
             claim_name: self.claim_name.clone(),
@@ -240,7 +245,7 @@ impl Unit {
         let finding = move |entry: &String| {
             let changes = self.changes.iter().filter(|(of, _)| of == entry);
             let changes = changes.map(|(_, change)| change.clone()).collect_vec();
-            let removes = changes.iter().any(removes_a_record) && !self.only_replaces();
+            let removes = changes.iter().any(removes_a_record) && !self.adopts;
             Finding {
                 name: self.name.clone(),
                 changes,
@@ -253,12 +258,6 @@ impl Unit {
             }
         };
         self.changes.iter().map(|(entry, _)| entry).unique().map(finding)
-    }
-
-    /// Whether each name that loses a record gets another, as when a CNAME is adopted.
-    fn only_replaces(&self) -> bool {
-        let Batch { deletes, creates } = &self.batch;
-        deletes.iter().all(|old| creates.iter().any(|new| new.name == old.name))
     }
 
     pub fn proposal(&self) -> Proposal<'_> {

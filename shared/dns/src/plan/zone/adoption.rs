@@ -46,6 +46,7 @@ impl<'a> Arbiter<'a, '_> {
                 );
                 self.note(party, want.source, &want.set.key(), Status::Conflict, why);
             } else {
+                party.adopts = true;
                 self.acquire(party, &want);
             }
         }

@@ -85,6 +85,7 @@ pub fn party_of<'a>(
         instance: holder.instance,
         place: String::new(),
         reverts: false,
+        adopts: false,
         removals: 0,
         untouchable: undecided.map(|(key, _)| key).chain(hidden).cloned().collect(),
         claim_name,

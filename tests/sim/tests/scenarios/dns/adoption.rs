@@ -45,8 +45,8 @@ async fn an_adopted_record_is_corrected_and_then_follows_its_instance() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_cname_gives_way_to_the_address_and_no_name_is_said_to_go() {
-    let (cloud, policy) = (cloud_with_web(), hosts(""));
+async fn a_cname_that_gives_way_to_the_address_is_no_removal() {
+    let (cloud, policy) = (cloud_with_web(), format!("limits: {{max_removals: 0}}\n{}", hosts("")));
     cloud.route53.put("Z1", record("web.corp.example", "CNAME", 60, &["old.example."]));
 
     let outcome = adopt(&cloud, &policy, &["web.corp.example"]).await;
