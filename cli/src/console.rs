@@ -117,7 +117,7 @@ impl Console {
     }
 }
 
-/// Stripped of its colours on the way out, it would cost a system call a line.
+/// Strips colours that stdout does not take. `anstream::stdout` would make a system call a line.
 fn styled_for_stdout(text: &str) -> io::Result<Vec<u8>> {
     let mut styled = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
     styled.write_all(text.as_bytes())?;

@@ -52,9 +52,9 @@ pub fn advance(
 /// Deletes come first, as they make room. Descending deletes and ascending creates are the most
 /// often safe.
 ///
-/// Two more preferences are for a run that dies halfway, although any order would be safe. An allow
-/// shrinks once its other pieces are there, or they would be lost for good. A deny behind it comes
-/// later still, or the next run would take that deny for a team's, and spare nothing from it.
+/// Two more preferences choose among safe orders, for a run that dies halfway. An allow shrinks once
+/// its other pieces are there, or they would be lost for good. A deny behind it comes later still,
+/// or the next run would take that deny for a team's, and spare nothing from it.
 fn by_preference(live: &[Rule], desired: &[Rule]) -> Vec<Step> {
     let shrinks = |new: &Rule| {
         live.iter().find(|old| old.number == new.number).is_some_and(|old| {
