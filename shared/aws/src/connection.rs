@@ -10,7 +10,8 @@ use std::{
 };
 
 use aws_config::{
-    AppName, BehaviorVersion, Region, SdkConfig, profile::ProfileFileCredentialsProvider,
+    AppName, BehaviorVersion, Region, SdkConfig,
+    environment::EnvironmentVariableCredentialsProvider, profile::ProfileFileCredentialsProvider,
     provider_config::ProviderConfig, stalled_stream_protection::StalledStreamProtectionConfig,
     timeout::TimeoutConfig,
 };
@@ -72,6 +73,11 @@ impl Aws {
         }
         if let Some(profile) = &profile {
             loader = loader.profile_name(profile);
+        }
+        // The default chain would take these keys too, but only after it had built an STS client.
+        let keys = EnvironmentVariableCredentialsProvider::new();
+        if keys.provide_credentials().await.is_ok() {
+            loader = loader.credentials_provider(keys);
         }
         let mut config = loader.load().await;
         if let Some(profile) = profile {
