@@ -78,6 +78,15 @@ def test_the_lists_of_keys_and_flags_are_those_of_the_command_line(cli):
         assert (ROOT / "docs" / name).read_text() == text, "run `make manual`"
 
 
+@pytest.mark.parametrize("key", ["icmp_echo", "route_advertisement", "server_scope"])
+def test_the_values_of_a_bigip_setting_are_those_of_the_schema(cli, key):
+    site = cli("schema").json["properties"]["bigip"]["items"]
+    setting = site["properties"]["virtual_addresses"]["items"]["properties"][key]
+    row = re.search(rf"^\| `{key}` \|(.*)", (ROOT / "docs/bigip.md").read_text(), re.MULTILINE)
+
+    assert set(re.findall(r"`(\w+)`", row[1])) == set(setting["anyOf"][0]["enum"])
+
+
 def test_every_message_that_the_functions_log_is_in_the_manual():
     sources = "".join(it.read_text() for it in (ROOT / "shared/lambda/src").rglob("*.rs"))
     messages = set(re.findall(r'\b(?:error|warn|info)!\([^;"]*"([^"]+)"\s*\)', sources))
