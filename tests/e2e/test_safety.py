@@ -104,7 +104,11 @@ def test_an_unreachable_ledger_loses_no_work(stack, aws, proxy, vpc, zone):
     assert aws.records(zone, "A") == {"web.corp.example": [instance.address]}
 
     stack.send("network", opened(group))
-    wait_until(lambda: stack.logs("network").findings, otherwise=lambda: "the event was not tried")
+    wait_until(
+        lambda: stack.logs("network").entries("handled a batch"),
+        otherwise=lambda: "the event was not tried",
+    )
+    assert stack.logs("network").findings
     assert aws.open_ports() == {group: [8080]}
 
     proxy.clear()

@@ -1,6 +1,7 @@
 """The real `sam build` and `sam deploy`."""
 
 import json
+import shlex
 import shutil
 import time
 from pathlib import Path
@@ -47,6 +48,18 @@ class Project:
     def artifact(self, function: str) -> Path:
         """The directory that `sam build` filled for one function."""
         return self.directory / ".aws-sam" / "build" / f"{function.title()}Function"
+
+    def log_to(self, function: str, log: Path) -> None:
+        """Makes a built function append its output to `log`, and not give it to the emulator.
+
+        ministack stops listening 5 ms after an invocation's latest line. On a busy machine it files
+        the rest under the next invocation, which may be another test's.
+        """
+        bootstrap = self.artifact(function) / "bootstrap"
+        bootstrap.rename(bootstrap.with_name("function"))
+        bootstrap.write_text(f"#!/bin/sh\nexec ./function >>{shlex.quote(str(log))} 2>&1\n")
+        bootstrap.chmod(0o755)
+        log.touch()
 
     def debug_binaries(self) -> Path:
         """A directory for DRIFTLESS_BINARIES. Without symbols, they are far quicker to zip."""

@@ -17,14 +17,12 @@ from harness.waiting import wait_until
 
 if TYPE_CHECKING:
     from types_boto3_cloudformation import CloudFormationClient
-    from types_boto3_logs import CloudWatchLogsClient
     from types_boto3_sqs import SQSClient
     from types_boto3_sqs.literals import QueueAttributeNameType
 
 _NAME = "driftless"
 # The emulator has no such resource.
 _BUS_POLICY = re.compile(r"  \w+:\n    Type: AWS::Events::EventBusPolicy\n(    .*\n)+")
-_PLATFORM_LINE = re.compile(r"(START|END|REPORT) RequestId")
 
 
 class Stack:
@@ -37,7 +35,6 @@ class Stack:
         self.policy, self._sandbox, self._parameters = policy, sandbox, parameters
         self.deploy(bundle)
         self._sqs: SQSClient = sandbox.aws.client("sqs")
-        self._logs: CloudWatchLogsClient = sandbox.aws.client("logs")
         self._dynamodb = sandbox.aws.client("dynamodb")
         self._inbox = self._subscribe(sandbox.aws.client("sns"))
 
@@ -55,6 +52,8 @@ class Stack:
             f"--parameter-overrides=Architecture={ARCHITECTURE}",
             env={} if bundle else {"DRIFTLESS_BINARIES": str(project.debug_binaries())},
         ).check()
+        for function in FUNCTIONS:
+            project.log_to(function, self._log(function))
         project.sam(
             "deploy",
             f"--stack-name={_NAME}",
@@ -109,11 +108,8 @@ class Stack:
 
     def logs(self, function: str) -> Logs:
         """What the function has logged since the last `reset`."""
-        paginator = self._logs.get_paginator("filter_log_events")
-        pages = paginator.paginate(logGroupName=self._log_group(function))
-        messages = (event["message"] for page in pages for event in page["events"])
-        lines = (line for message in messages for line in message.splitlines())
-        return Logs([line for line in lines if line and not _PLATFORM_LINE.match(line)])
+        *lines, _unfinished = self._log(function).read_bytes().split(b"\n")
+        return Logs([line.decode() for line in lines])
 
     def notifications(self) -> list[str]:
         """The text of each message that the topic has sent since this was last asked."""
@@ -137,8 +133,7 @@ class Stack:
         for function in self.functions:
             for queue in ("QueueUrl", "DeadLetterQueueUrl"):
                 self._sqs.purge_queue(QueueUrl=self._output(function, queue))
-            self._logs.delete_log_group(logGroupName=self._log_group(function))
-            self._logs.create_log_group(logGroupName=self._log_group(function))
+            self._log(function).write_text("")
 
     def _subscribe(self, sns: Any) -> str:
         """A queue that stands in for a chat channel. Returns its URL."""
@@ -169,8 +164,8 @@ class Stack:
         found = self._sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=attributes)
         return sum(int(found["Attributes"][attribute]) for attribute in attributes)
 
-    def _log_group(self, function: str) -> str:
-        return f"/aws/lambda/{self._output(function, 'FunctionName')}"
+    def _log(self, function: str) -> Path:
+        return self._sandbox.directory / f"{function}-function.log"
 
     def _output(self, function: str, suffix: str) -> str:
         return self.outputs[f"{function.title()}{suffix}"]
